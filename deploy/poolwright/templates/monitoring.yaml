@@ -8,7 +8,7 @@ metadata:
     {{- toYaml . | nindent 4 }}
     {{- end }}
 spec:
-  # Makes `job` read "poolwright" whatever the release is called. The alerts rely on it.
+  # Makes `job` read "poolwright" whatever the release is called.
   jobLabel: app.kubernetes.io/name
   selector:
     matchLabels:
