@@ -20,7 +20,8 @@ COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 RUN chmod +x dist/workers/cli.js && ln -s /app/dist/workers/cli.js /usr/local/bin/poolwright
-ENV NODE_ENV=production
+# By default glibc gives each of the worker's many threads memory of its own, and rarely returns it.
+ENV NODE_ENV=production MALLOC_ARENA_MAX=2
 USER 1000:1000
 EXPOSE 8080 8081
 ENTRYPOINT ["poolwright"]

@@ -3,7 +3,7 @@
  * so a shared result is never older than the question.
  */
 export function batched<Item, Result>(
-  run: (items: Item[]) => Promise<Result>,
+  run: (items: [Item, ...Item[]]) => Promise<Result>,
 ): (item: Item) => Promise<[Result, number]> {
   let running: Promise<unknown> = Promise.resolve();
   let next: { items: Item[]; result: Promise<Result> } | undefined;
@@ -13,13 +13,30 @@ export function batched<Item, Result>(
       const items: Item[] = [];
       const result = running.then(() => {
         next = undefined;
-        return run(items);
+        return run(items as [Item, ...Item[]]);
       });
       running = result.catch(() => undefined);
       next = { items, result };
     }
     const index = next.items.push(item) - 1;
     return [await next.result, index];
+  };
+}
+
+/** Like `batched`, with a line of its own for each key, kept only while somebody is in it. */
+export function batchedBy<Item, Result>(
+  run: (key: string, items: [Item, ...Item[]]) => Promise<Result>,
+): (key: string, item: Item) => Promise<Result> {
+  const lines = new Map<string, { join: (item: Item) => Promise<[Result, number]>; length: number }>();
+  return async (key, item) => {
+    const line = lines.get(key) ?? { join: batched((items) => run(key, items)), length: 0 };
+    lines.set(key, line);
+    line.length++;
+    try {
+      return (await line.join(item))[0];
+    } finally {
+      if (--line.length === 0) lines.delete(key);
+    }
   };
 }
 

@@ -9,8 +9,8 @@ import type { Messenger } from './messenger.ts';
 
 /** Things worth counting as they happen. */
 export interface Meter {
-  poolCreated(accelerator: string | undefined, secondsSinceWanted: number): void;
-  poolDeleted(reason: string, secondsSinceUnwanted: number): void;
+  poolCreated(accelerator: string | undefined, wantedSince: number): void;
+  poolDeleted(reason: string, unwantedSince: number): void;
   leakCollected(): void;
   interrupted(): void;
   watchRestarted(kind: string): void;

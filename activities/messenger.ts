@@ -1,16 +1,24 @@
 import type { Client, WorkflowStartOptions } from '@temporalio/client';
 import type { SignalDefinition } from '@temporalio/common';
 import { ownerKey } from '../domain/owner.ts';
+import type { PoolReport } from '../domain/pool-life/report.ts';
 import type { Settings } from '../domain/settings/settings.ts';
-import { workflowId, type Address } from '../workflows/ids.ts';
+import { workflowId, type Address, type WorkflowType } from '../workflows/ids.ts';
+import { poolChanged } from '../workflows/messages.ts';
 import { OWNER } from '../workflows/search-attributes.ts';
+import { batchedBy } from './batch.ts';
 
 const CALL_TIMEOUT = 15_000;
+/** In a burst their tasks go ahead of the pools'. A server that has no priorities ignores this. */
+const URGENT: WorkflowType[] = ['capacity', 'interruption', 'drain'];
 
 /** Reaches this cluster's workflows, starting them when they are not running. */
 export class Messenger {
   /** Whether our search attributes are registered. Using one that is not fails the call. */
   searchable = false;
+  private readonly sendReports = batchedBy<{ to: Address; report: PoolReport }, unknown>((_, mail) =>
+    this.signal(mail[0].to, poolChanged, ...mail.map(({ report }) => report)),
+  );
 
   constructor(
     readonly client: Client,
@@ -26,6 +34,11 @@ export class Messenger {
     await this.withDeadline(() => this.client.workflow.signalWithStart(to.type, options));
   }
 
+  /** Reports to one owner share a signal, since Temporal takes a workflow's signals one at a time. */
+  async report(to: Address, report: PoolReport): Promise<void> {
+    await this.sendReports(workflowId('', to), { to, report });
+  }
+
   startOptions(to: Address): WorkflowStartOptions {
     const owner = this.searchable && to.owner ? [{ key: OWNER, value: ownerKey(to.owner) }] : [];
     return {
@@ -36,6 +49,7 @@ export class Messenger {
       // Every create waits on `capacity`, and a replay that overruns its task starts again from nothing.
       workflowTaskTimeout: to.type === 'capacity' ? '25 seconds' : undefined,
       typedSearchAttributes: owner,
+      priority: URGENT.includes(to.type) ? { priorityKey: 1 } : undefined,
     };
   }
 

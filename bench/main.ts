@@ -2,6 +2,7 @@ import { availableParallelism, cpus, totalmem } from 'node:os';
 import { Argument, Command } from 'commander';
 import { print, printTable } from '../starters/commands/output.ts';
 import { manyJobSets, oneJobSet, overTheCap } from './cases/burst.ts';
+import { help } from './cases/commands.ts';
 import { failover, reactions, warmSlice } from './cases/latency.ts';
 import { notices } from './cases/notices.ts';
 import { footprint, scale } from './cases/scale.ts';
@@ -17,6 +18,7 @@ const CASES: Record<string, () => Promise<Figure[]>> = {
   warm: warmSlice,
   footprint,
   scale,
+  help,
 };
 
 const chosen = new Command('npm run bench --')

@@ -10,8 +10,14 @@ import type { JobSetOptions } from '../sandbox/jobset/builder.ts';
 import { startSandbox, type Sandbox } from '../sandbox/sandbox.ts';
 import { eventually } from '../sandbox/wait.ts';
 import type { WorkerProcess } from '../sandbox/worker-process.ts';
+import { startProfile } from './process.ts';
 
-export const PATIENT = { timeout: 15 * 60_000, interval: 50 };
+export interface Span {
+  took: number;
+  cpu: string;
+}
+
+export const PATIENT = { timeout: 30 * 60_000, interval: 50 };
 
 /** A sandbox of its own for one measurement, so that none inherits another's load. */
 export async function withRig<T>(measure: (rig: Rig) => Promise<T>): Promise<T> {
@@ -67,13 +73,14 @@ export class Rig {
     return times;
   }
 
-  /** Milliseconds from the start of `begin` until that many more pods run. */
-  async timeUntilRunning(count: number, begin: () => Promise<unknown>): Promise<number> {
+  /** Milliseconds from the start of `begin` until that many more pods run, and where the CPU went meanwhile. */
+  async timeUntilRunning(count: number, begin: () => Promise<unknown>): Promise<Span> {
     const running = await this.firstSeen(pods, (pod) => pod.status?.phase === 'Running', JOBSET_NAME);
+    const profile = startProfile();
     const [before, startedAt] = [running.size, Date.now()];
     await begin();
     await eventually(() => running.size >= before + count, PATIENT);
-    return Math.max(...running.values()) - startedAt;
+    return { took: Math.max(...running.values()) - startedAt, cpu: profile() };
   }
 }
 

@@ -1,4 +1,5 @@
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+export const messageOf = (error: unknown): string =>
+  error instanceof Error ? error.message || error.name : String(error);
 
 /** Temporal wraps a failure in layers that each say only that something below them failed. */
 export function rootMessageOf(error: unknown): string {

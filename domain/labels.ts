@@ -4,6 +4,7 @@ export const JOBSET_NAME = 'jobset.sigs.k8s.io/jobset-name';
 export const JOBSET_UID = 'jobset.sigs.k8s.io/jobset-uid';
 export const JOB_KEY = 'jobset.sigs.k8s.io/job-key';
 export const REPLICATED_JOB = 'jobset.sigs.k8s.io/replicatedjob-name';
+export const RESTART_ATTEMPT = 'jobset.sigs.k8s.io/restart-attempt';
 export const COMPLETION_INDEX = 'batch.kubernetes.io/job-completion-index';
 
 export const ZONE = 'topology.kubernetes.io/zone';

@@ -10,9 +10,9 @@ const OLD_JOBSET = 'provisioner-nodepool-id';
 const PARENT_KIND = 'google.com/tpu-provisioner-parent-kind';
 const PARENT_NAME = 'google.com/tpu-provisioner-parent-name';
 const PARENT_NAMESPACE = 'google.com/tpu-provisioner-parent-namespace';
-const KAITO_OWNERS = ['kaito.sh/workspace', 'kaito.sh/ragengine'];
-const KAITO_NODE_POOL = 'karpenter.sh/nodepool';
-const KAITO_CREATED = 'kaito.sh/creation-timestamp';
+export const KAITO_OWNERS = ['kaito.sh/workspace', 'kaito.sh/ragengine'];
+export const KAITO_NODE_POOL = 'karpenter.sh/nodepool';
+export const KAITO_CREATED = 'kaito.sh/creation-timestamp';
 
 const CLUSTER_UID = 'poolwright.dev/cluster-uid';
 const OWNER_UID = 'poolwright.dev/owner-uid';

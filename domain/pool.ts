@@ -38,7 +38,6 @@ export interface PoolShape {
 /** Everything that a create call needs but the name. */
 export interface PoolSpec extends PoolShape {
   disk?: { type?: string; sizeGb?: number; kmsKey?: string; confidential?: boolean; secondaryImage?: string };
-  maxPodsPerNode?: number;
   /** GKE only. */
   secureBoot?: boolean;
   networkTags?: string[];
@@ -51,6 +50,11 @@ export interface PoolSpec extends PoolShape {
 /** `degraded` is GKE's RUNNING_WITH_ERROR; `unknown` is any state that we have no name for. */
 export type PoolState =
   'provisioning' | 'running' | 'degraded' | 'reconciling' | 'stopping' | 'errored' | 'unknown';
+
+export const isChanging = (
+  state: PoolState | undefined,
+): state is 'provisioning' | 'reconciling' | 'stopping' =>
+  state === 'provisioning' || state === 'reconciling' || state === 'stopping';
 
 /** A pool as the cloud reports it. It may be anybody's. */
 export interface CloudPool extends PoolShape {
@@ -72,6 +76,9 @@ export type FaultKind =
   | 'Blocked'
   /** Conflicts, rate limits, outages, cancelled operations: retry with backoff. */
   | 'Transient';
+
+export const isScarcity = (kind: string | undefined): kind is 'Stockout' | 'Quota' =>
+  kind === 'Stockout' || kind === 'Quota';
 
 export interface Fault {
   kind: FaultKind;

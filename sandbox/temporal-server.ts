@@ -10,9 +10,10 @@ export interface TemporalOptions {
   dynamicConfig?: Record<string, string | number | boolean>;
 }
 
-// One partition and eager task transfer halve the time from a signal to its activity on a small machine.
+// One partition and eager hand-overs halve the time from a signal to its activity on a small machine.
 const FAST = {
   'history.transferProcessorMaxPollRPS': 500,
+  'system.enableActivityEagerExecution': true,
   'matching.numTaskqueueReadPartitions': 1,
   'matching.numTaskqueueWritePartitions': 1,
 };

@@ -4,6 +4,9 @@ import { CLI } from './paths.ts';
 import { freePort, LOOPBACK } from './ports.ts';
 import type { Workspace } from './workspace.ts';
 
+/** As the image and the chart's default memory limit have it. */
+const AS_SHIPPED = { MALLOC_ARENA_MAX: '2', NODE_OPTIONS: '--max-old-space-size=512' };
+
 export interface WorkerOptions {
   /** On top of the sandbox's variables. An undefined value takes one away. */
   env?: Record<string, string | undefined>;
@@ -16,7 +19,6 @@ export interface WorkerOptions {
 /** A real `poolwright worker`, run from the build. */
 export type WorkerProcess = Child & {
   metricsUrl: string;
-  healthUrl: string;
   /** Whether `/readyz` answers 200 now. */
   isReady: () => Promise<boolean>;
 };
@@ -34,16 +36,18 @@ export async function startWorkerProcess(
     'worker',
     ...flags({ 'metrics-bind-address': metrics, 'health-probe-bind-address': health }),
   ];
-  return Object.assign(workspace.spawn(name, { path: process.execPath, args, env }), {
-    metricsUrl: `http://${metrics}/metrics`,
-    healthUrl: `http://${health}`,
-    isReady: () =>
-      fetch(`http://${health}/readyz`).then(
-        async (response) => {
-          await response.body?.cancel();
-          return response.ok;
-        },
-        () => false,
-      ),
-  });
+  return Object.assign(
+    workspace.spawn(name, { path: process.execPath, args, env: { ...AS_SHIPPED, ...env } }),
+    {
+      metricsUrl: `http://${metrics}/metrics`,
+      isReady: () =>
+        fetch(`http://${health}/readyz`).then(
+          async (response) => {
+            await response.body?.cancel();
+            return response.ok;
+          },
+          () => false,
+        ),
+    },
+  );
 }

@@ -1,15 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isGrpcServiceError, WorkflowNotFoundError } from '@temporalio/client';
+import { WorkflowNotFoundError } from '@temporalio/client';
 import type { Context } from '../activities/context.ts';
 import { messageOf } from '../domain/errors.ts';
 import { capacityAt, workflowId } from '../workflows/ids.ts';
 import { changed } from '../workflows/messages.ts';
-import { ACCELERATOR, OWNER, PHASE } from '../workflows/search-attributes.ts';
 import { adoptPools, ensureSchedule } from './schedule.ts';
+import { ensureSearchAttributes } from './search-attributes.ts';
 
 const CHECK_INTERVAL = 3000;
-const KEYWORD = 2;
-const GRPC = { deadlineExceeded: 4, alreadyExists: 6, unavailable: 14 };
 
 /**
  * What a worker needs to exist in Temporal. The `capacity` workflow never ends, so a new first run of it
@@ -30,7 +28,7 @@ export class Foundations {
     messenger.searchable = false;
     await messenger.signal(capacityAt, changed);
     const firstRun = await this.firstRun();
-    await this.registerSearchAttributes();
+    messenger.searchable = await ensureSearchAttributes(this.context);
     this.preparedOn = firstRun ?? '';
   }
 
@@ -55,56 +53,6 @@ export class Foundations {
       }
       await sleep(this.ready ? CHECK_INTERVAL : 1000, undefined, { signal: stop }).catch(() => undefined);
     }
-  }
-
-  private async registerSearchAttributes(): Promise<void> {
-    const { messenger, log } = this.context;
-    const { connection, options } = messenger.client;
-    const { operatorService } = connection;
-    const missing = async (): Promise<string[]> => {
-      const { customAttributes } = await operatorService.listSearchAttributes({
-        namespace: options.namespace,
-      });
-      return [OWNER, PHASE, ACCELERATOR]
-        .map(({ name }) => name)
-        .filter((name) => !(name in customAttributes));
-    };
-    try {
-      await messenger.withDeadline(async () => {
-        const searchAttributes = Object.fromEntries((await missing()).map((name) => [name, KEYWORD]));
-        if (Object.keys(searchAttributes).length === 0) return;
-        await operatorService
-          .addSearchAttributes({ namespace: options.namespace, searchAttributes })
-          .catch((error: unknown) => {
-            if (codeOf(error) !== GRPC.alreadyExists) throw error;
-          });
-      });
-    } catch (error) {
-      if (codeOf(error) === GRPC.unavailable || codeOf(error) === GRPC.deadlineExceeded) throw error;
-      log.debug({ error: messageOf(error) }, 'Could not register the search attributes');
-    }
-    messenger.searchable = await this.canSearch();
-    if (!messenger.searchable) {
-      log.warn(
-        `Carrying on without search attributes. To list by them, register ${OWNER.name}, ${PHASE.name} and ${ACCELERATOR.name} as Keyword`,
-      );
-    }
-  }
-
-  /** Temporal Cloud hides the operator service, so the test is whether a query may name them. */
-  private async canSearch(): Promise<boolean> {
-    const { messenger } = this.context;
-    const query = [OWNER, PHASE, ACCELERATOR].map(({ name }) => `${name} = "none"`).join(' AND ');
-    for (let attempt = 0; attempt < 10; attempt++) {
-      try {
-        await messenger.withDeadline(() => messenger.client.workflow.count(query));
-        return true;
-      } catch {
-        // A new attribute takes a moment to reach the server's caches.
-        await sleep(200);
-      }
-    }
-    return false;
   }
 
   private async lay(): Promise<void> {
@@ -132,5 +80,3 @@ export class Foundations {
     }
   }
 }
-
-const codeOf = (error: unknown): number | undefined => (isGrpcServiceError(error) ? error.code : undefined);

@@ -13,7 +13,15 @@ async function bundleWorkflows(): Promise<void> {
     workflowsPath: pathTo('../workflows/index.js'),
     logger: new DefaultLogger('WARN'),
   });
-  await writeFile(BUNDLE_PATH, code);
+  await writeFile(BUNDLE_PATH, withoutSources(code));
+}
+
+/** Stack traces need only the mappings, and each of the worker's threads holds several copies of the rest. */
+function withoutSources(bundle: string): string {
+  const start = bundle.lastIndexOf('base64,') + 'base64,'.length;
+  const map = JSON.parse(Buffer.from(bundle.slice(start), 'base64').toString()) as object;
+  const slim = JSON.stringify({ ...map, sourcesContent: undefined });
+  return bundle.slice(0, start) + Buffer.from(slim).toString('base64');
 }
 
 /** `KubeConfig` imports a thousand generated modules that it never runs, which cost 50 MB and a second. */

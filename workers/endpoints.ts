@@ -8,7 +8,7 @@ export type Routes = Record<
 >;
 
 /** `:8080`, `127.0.0.1:8080` or `[::1]:8080`, as Go programs take them. `0` turns the endpoint off. */
-export function parseBindAddress(flag: string, text: string): { host?: string; port: number } | undefined {
+function parseBindAddress(flag: string, text: string): { host?: string; port: number } | undefined {
   if (text === '0') return undefined;
   const [, host, port] = /^\[?(.*?)\]?:(\d{1,5})$/.exec(text) ?? [];
   if (port === undefined || Number(port) > 65_535)

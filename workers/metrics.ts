@@ -36,6 +36,8 @@ export function createMetrics(): Metrics {
   };
 }
 
+const secondsSince = (time: number): number => Math.max(0, Date.now() - time) / 1000;
+
 function createMeter(registry: Registry): Meter {
   const registers = [registry];
   const timeToCapacity = new Histogram({
@@ -70,8 +72,9 @@ function createMeter(registry: Registry): Meter {
   });
 
   return {
-    poolCreated: (accelerator = 'none', seconds) => timeToCapacity.observe({ accelerator }, seconds),
-    poolDeleted: (reason, seconds) => timeToRelease.observe({ reason }, seconds),
+    poolCreated: (accelerator = 'none', since) =>
+      timeToCapacity.observe({ accelerator }, secondsSince(since)),
+    poolDeleted: (reason, since) => timeToRelease.observe({ reason }, secondsSince(since)),
     leakCollected: () => leaks.inc(),
     interrupted: () => interruptions.inc(),
     watchRestarted: (kind) => watchRestarts.inc({ kind }),

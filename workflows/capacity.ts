@@ -1,11 +1,10 @@
 import { continueAsNew, setCurrentDetails, setHandler } from '@temporalio/workflow';
 import type { CapacityActivities } from '../activities/capacity/index.ts';
+import { applyCount, countDueAt } from '../domain/capacity/count.ts';
 import {
   advance,
-  applyCount,
   applyExchange,
   clearCoolDowns,
-  countDueAt,
   dropAbsentee,
   nextChangeAt,
 } from '../domain/capacity/exchange.ts';

@@ -1,6 +1,7 @@
-import { continueAsNew, setCurrentDetails, setHandler } from '@temporalio/workflow';
+import { continueAsNew, setCurrentDetails, setHandler, sleep } from '@temporalio/workflow';
 import type { JobSetActivities } from '../activities/job-sets/index.ts';
 import {
+  isRoutine,
   jobSetStatus,
   newJobSetMemory,
   withNews,
@@ -31,11 +32,9 @@ export async function jobSet(
   setCurrentDetails(memory.detail);
   setHandler(messages.status, () => jobSetStatus(informed(), loop.error));
   setHandler(messages.changed, loop.wake);
-  setHandler(messages.poolChanged, (report) => {
-    inbox.push({ report });
-    // A create that starts as requested changes no decision, and is the commonest news in a burst.
-    const expected = report.phase === 'Creating' && memory.pools[report.name]?.phase === 'Pending';
-    if (!expected) loop.wake();
+  setHandler(messages.poolChanged, (...reports) => {
+    inbox.push(...reports.map((report) => ({ report })));
+    if (!reports.every((report) => isRoutine(memory, report))) loop.wake();
   });
   setHandler(messages.sliceInterrupted, ({ pool, at }) => {
     inbox.push({ interrupted: pool, at });
@@ -47,10 +46,11 @@ export async function jobSet(
 
   async function pass(): Promise<Next> {
     memory = withNews(memory, inbox.splice(0), Date.now());
-    const { orders, done, until, ...decision } = await assessJobSet(memory);
+    const { orders, done, until, rest, ...decision } = await assessJobSet(memory);
     if (Object.values(orders).some((some: object) => Object.keys(some).length > 0)) await sendOrders(orders);
     memory = decision.memory;
     setCurrentDetails(memory.detail);
+    if (rest) await sleep(rest, { summary: 'Let news gather' });
     return done ? 'done' : { until, why: memory.detail };
   }
 }

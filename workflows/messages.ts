@@ -1,4 +1,4 @@
-// Every signal is a hint: its receiver reads the world again, so a repeated, late or lost one does no harm.
+// Every signal is safe to repeat. Those about the cluster and the cloud are hints: the receiver reads for itself.
 import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
 import type { Answer, Exchange } from '../domain/capacity/ledger.ts';
 import type { Offering } from '../domain/pool.ts';
@@ -7,7 +7,7 @@ import type { PoolReport, PoolRequest, Review } from '../domain/pool-life/report
 /** Every workflow answers this. `detail` is its state in a sentence; the rest depends on its type. */
 export const status = defineQuery<{ detail: string }>('status');
 
-/** To any workflow: something that it watches has changed. */
+/** To any long-lived workflow: something that it watches has changed. */
 export const changed = defineSignal('changed');
 
 /** To `nodePool`: a workload is waiting for this pool. */
@@ -19,8 +19,8 @@ export const review = defineSignal<[Review?]>('review');
 /** To `nodePool`: a pool started by hand is no longer wanted. */
 export const release = defineSignal('release');
 
-/** To `jobSet` and `nodeClaim`, from their pools. */
-export const poolChanged = defineSignal<[PoolReport]>('poolChanged');
+/** To `jobSet` and `nodeClaim`, from their pools, oldest first. */
+export const poolChanged = defineSignal<PoolReport[]>('poolChanged');
 
 /** To `jobSet`: a slice has lost a host to a spot notice given at that time. */
 export const sliceInterrupted = defineSignal<[{ pool: string; at: number }]>('sliceInterrupted');

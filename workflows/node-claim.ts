@@ -34,8 +34,8 @@ export async function nodeClaim({ name, following, report, asked }: Input): Prom
   let detail = 'Reading the claim';
 
   setHandler(changed, loop.wake);
-  setHandler(poolChanged, (latest) => {
-    report = latest;
+  setHandler(poolChanged, (...reports) => {
+    report = reports.at(-1);
     loop.wake();
   });
   setHandler(status, () => ({ detail, pool: report, error: loop.error }));

@@ -174,7 +174,7 @@ export class PoolChanges {
   async settle(change: Change): Promise<Next> {
     const { memory, herald } = this;
     const { creation, ...waiting } = change;
-    const { settled, overdue } = await awaitChange(memory.name, waiting);
+    const { settled, overdue } = await awaitChange(memory.name, waiting, creation !== undefined);
     if (!settled) {
       const event = overdue && !change.overdue ? 'NodePoolOperationSlow' : undefined;
       const detail = event

@@ -60,7 +60,7 @@ const localThenRemote =
     }
   };
 
-/** Timeout profiles. Attempts are few, because the workflow's loop retries from a fresh read without end. */
+/** Timeout profiles. Attempts are few by default, because the workflow's loop retries from a fresh read without end. */
 interface Profiles<Activities> {
   /** Reads and small idempotent writes. As local activities they cost one event and never queue. */
   quick: <Name extends keyof Activities>(summaries: Summaries<Activities, Name>) => Pick<Activities, Name>;

@@ -5,7 +5,7 @@ import { isNodeOf, isPaired } from '../../domain/claims/machine.ts';
 import { initialization, labelsToAdopt, registration } from '../../domain/claims/registration.ts';
 import { formatDuration } from '../../domain/duration.ts';
 import { isDeleting, isTrue, type Node, type NodeClaim } from '../../domain/kubernetes.ts';
-import { nameProblem } from '../../domain/planning/claim.ts';
+import { nameProblem } from '../../domain/planning/pool-name.ts';
 import { isKept } from '../../domain/pool-life/node-marks.ts';
 import type { PoolReport } from '../../domain/pool-life/report.ts';
 import type { CloudPool } from '../../domain/pool.ts';

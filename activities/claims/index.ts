@@ -1,11 +1,11 @@
 import { met, pending } from '../../domain/claims/conditions.ts';
 import { TERMINATION } from '../../domain/claims/keys.ts';
-import { claimOwnership, isDrained } from '../../domain/claims/machine.ts';
+import { claimOwnership, needsDrain } from '../../domain/claims/machine.ts';
 import { isOurClaim } from '../../domain/claims/whose.ts';
 import { hasFinalizer, isDeleting, isTrue, type Node, type NodeClaim } from '../../domain/kubernetes.ts';
 import { nameSome } from '../../domain/list.ts';
 import type { ClaimOwner } from '../../domain/owner.ts';
-import { nameProblem } from '../../domain/planning/claim.ts';
+import { nameProblem } from '../../domain/planning/pool-name.ts';
 import type { PoolReport } from '../../domain/pool-life/report.ts';
 import { drainAt, poolAt } from '../../workflows/ids.ts';
 import { changed, request, review } from '../../workflows/messages.ts';
@@ -56,9 +56,7 @@ export function claimActivities(context: Context): ClaimActivities {
       await removeFinalizer(kube, nodeClaims, claim, TERMINATION);
       return { stage: 'absent' };
     }
-    const undrained = (await nodesOfClaim(context, claim)).filter(
-      (node) => !isDrained(node) && (!isDeleting(node) || hasFinalizer(node, TERMINATION)),
-    );
+    const undrained = (await nodesOfClaim(context, claim)).filter(needsDrain);
     if (undrained.length > 0) {
       const detail = `Draining Node ${nameSome(undrained.map(({ metadata }) => metadata.name))}`;
       await setConditions(kube, nodeClaims, claim, () => [

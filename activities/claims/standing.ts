@@ -1,5 +1,5 @@
 import { TERMINATION } from '../../domain/claims/keys.ts';
-import { isNodeOf, isPaired } from '../../domain/claims/machine.ts';
+import { isNodeOf, isPaired, needsDrain } from '../../domain/claims/machine.ts';
 import { isOurClaim } from '../../domain/claims/whose.ts';
 import { hasFinalizer, isDeleting, isTrue, type NodeClaim } from '../../domain/kubernetes.ts';
 import type { ClaimOwner } from '../../domain/owner.ts';
@@ -25,7 +25,10 @@ export async function claimStanding(
   const managed = hasFinalizer(claim, TERMINATION);
   if (deletionTimestamp) {
     const undrained = managed ? 'leaving' : 'finished';
-    const state = isTrue(claim, 'InstanceTerminating') ? 'drained' : undrained;
+    // A Node may have joined since the condition was set, and taken pods.
+    const isEmptied =
+      isTrue(claim, 'InstanceTerminating') && !(await nodesOfClaim(context, claim)).some(needsDrain);
+    const state = isEmptied ? 'drained' : undrained;
     return { ...known, state, since: Date.parse(deletionTimestamp) };
   }
   const waiting = wantDemand && managed && !isTrue(claim, 'Launched');

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { backoff } from '../../domain/backoff.ts';
-import type { Fault } from '../../domain/pool.ts';
+import { isChanging, type Fault } from '../../domain/pool.ts';
 import { CloudError, type Cloud, type Operation } from './cloud.ts';
+import { FORGOTTEN } from './operations.ts';
 
 /** A pool that is changing: by an operation that we started, or by one that we only see the state of. */
 export interface Pending {
@@ -12,8 +13,6 @@ export interface Pending {
 export interface Settled {
   fault?: Fault;
 }
-
-const CHANGING = ['provisioning', 'stopping', 'reconciling'];
 
 /** One polling loop for all the changes that a worker waits on, so that reads do not multiply with pools. */
 export class ChangePoller {
@@ -39,6 +38,18 @@ export class ChangePoller {
       return await outcome;
     } finally {
       this.waiters.delete(waiter);
+    }
+  }
+
+  /** What a direct read of the pool says of its change. Undefined while that goes on, or if the read fails. */
+  async settledByState(name: string, creating: boolean): Promise<Settled | undefined> {
+    try {
+      const pool = await this.cloud.getPool(name);
+      if (isChanging(pool?.state)) return undefined;
+      return creating && pool?.state !== 'running' ? { fault: pool?.fault ?? FORGOTTEN } : {};
+    } catch (error) {
+      this.onError(error);
+      return undefined;
     }
   }
 
@@ -81,6 +92,6 @@ export class ChangePoller {
     const waiters = [...this.waiters].filter(([{ operationId }]) => !operationId);
     if (waiters.length === 0) return;
     const states = new Map((await this.cloud.listPools()).map(({ name, state }) => [name, state]));
-    for (const [{ pool }, resolve] of waiters) if (!CHANGING.includes(states.get(pool) ?? '')) resolve({});
+    for (const [{ pool }, resolve] of waiters) if (!isChanging(states.get(pool))) resolve({});
   }
 }

@@ -2,9 +2,9 @@ import { isPaired } from '../../domain/claims/machine.ts';
 import { isOurClaim } from '../../domain/claims/whose.ts';
 import {
   noticeOn,
+  noticePatch,
   offeringOf,
   signOn,
-  taintsUnder,
   targetOf,
   type Notice,
   type Target,
@@ -19,7 +19,7 @@ import {
 } from '../../domain/kubernetes.ts';
 import type { JobSetOwner } from '../../domain/owner.ts';
 import { ownershipOf } from '../../domain/ownership.ts';
-import { marksOn } from '../../domain/pool-life/node-marks.ts';
+import { keeperOn } from '../../domain/pool-life/node-marks.ts';
 import type { Offering } from '../../domain/pool.ts';
 import { jobSetAt } from '../../workflows/ids.ts';
 import { sliceInterrupted } from '../../workflows/messages.ts';
@@ -62,8 +62,8 @@ export function interruptionActivities(context: Context): InterruptionActivities
 
   function jobSetOn(pool: string, node: Node): JobSetOwner | undefined {
     const ownership = ownershipOf({ name: pool, labels: node.metadata.labels ?? {} }, clusterUid);
-    if (provider === 'none' || !ownership.ours || ownership.owner.kind !== 'JobSet') return undefined;
-    return marksOn([node]).follows ?? ownership.owner;
+    const keeper = provider !== 'none' && ownership.ours ? keeperOn([node], ownership) : undefined;
+    return keeper?.kind === 'JobSet' ? keeper : undefined;
   }
 
   async function claimOf(node: Node): Promise<NodeClaim | undefined> {
@@ -119,12 +119,7 @@ export function interruptionActivities(context: Context): InterruptionActivities
       const hosts = await nodesOf(target);
       const notice = noticeOn(hosts, settings, Date.now());
       await Promise.all(
-        hosts.map((host) =>
-          kube.edit(nodes, host, (current) => {
-            const taints = taintsUnder(notice, current);
-            return taints && { spec: { taints } };
-          }),
-        ),
+        hosts.map((host) => kube.edit(nodes, host, (current) => noticePatch(notice, current))),
       );
       const node = hosts.find(signOn);
       if (!notice || !node) return undefined;

@@ -1,17 +1,9 @@
-import { signOn } from '../../domain/interruptions/notice.ts';
+import { isHealthy } from '../../domain/interruptions/notice.ts';
 import type { Job, JobSetFacts, Sighting } from '../../domain/job-sets/facts.ts';
-import { currentLeaders, isWaiting } from '../../domain/job-sets/leaders.ts';
+import { currentLeaders, isWaiting, jobKeyOf } from '../../domain/job-sets/leaders.ts';
 import { ownerOf, type JobSetMemory } from '../../domain/job-sets/memory.ts';
 import { jobSetOf } from '../../domain/job-sets/state.ts';
-import {
-  hasExited,
-  isDeleting,
-  isTrue,
-  poolOf,
-  type JobSet,
-  type Node,
-  type Pod,
-} from '../../domain/kubernetes.ts';
+import { hasExited, isDeleting, poolOf, type JobSet, type Node, type Pod } from '../../domain/kubernetes.ts';
 import { ZONE } from '../../domain/labels.ts';
 import { groupBy } from '../../domain/list.ts';
 import { sameOwner, type JobSetOwner } from '../../domain/owner.ts';
@@ -20,7 +12,7 @@ import type { Plan } from '../../domain/plan.ts';
 import { planJob } from '../../domain/planning/job-plan.ts';
 import { wholeDemand } from '../../domain/planning/job-set.ts';
 import { signatureOf } from '../../domain/planning/signature.ts';
-import { marksOn } from '../../domain/pool-life/node-marks.ts';
+import { keeperOn } from '../../domain/pool-life/node-marks.ts';
 import type { Context } from '../context.ts';
 import { acceleratorPodsOn, nodesOfPool } from '../kube/lookups.ts';
 import { jobSets, nodes, pods, refTo } from '../kube/resources.ts';
@@ -49,11 +41,11 @@ export function sightingsOf(
     const ownership = ownershipOf({ name, labels }, clusterUid);
     if (!name || !ownership.ours) return [];
     const sighting: Sighting = {
-      own: sameOwner(marksOn(hosts).follows ?? ownership.owner, owner),
+      own: sameOwner(keeperOn(hosts, ownership), owner),
       job: sameOwner(ownership.owner, owner) ? ownership.job : undefined,
       zone: labels[ZONE],
       nodes: hosts.length,
-      healthy: hosts.filter((node) => isTrue(node, 'Ready') && !signOn(node)).length,
+      healthy: hosts.filter(isHealthy).length,
     };
     return [[name, sighting] as const];
   });
@@ -105,11 +97,15 @@ export async function observeJobSet(
   });
 
   const hosting = new Set(jobs.filter(({ state }) => state === 'bound').map(({ pool }) => pool));
+  // A Job's other pods can run on after its leader has finished.
+  const isInTheWay = (pod: Pod): boolean =>
+    !sameOwner(jobSetOf(pod), owner) ||
+    jobs.some(({ key, state }) => key === jobKeyOf(pod) && state === 'done');
   await inParallel(
     Object.entries(sightings).filter(([name]) => !hosting.has(name)),
     async ([name, sighting]) => {
       const occupants = await acceleratorPodsOn(context, byPool.get(name) ?? []);
-      sighting.taken = occupants.some((pod) => !isDeleting(pod) && !sameOwner(jobSetOf(pod), owner));
+      sighting.taken = occupants.some((pod) => !isDeleting(pod) && isInTheWay(pod));
     },
   );
 

@@ -1,6 +1,7 @@
 import { json } from 'node:stream/consumers';
 import { KubeConfig } from './kubeconfig.ts';
 import type { KubeObject, ObjectName } from '../../domain/kubernetes.ts';
+import { batchedBy } from '../batch.ts';
 import { pathOf, type Resource } from './resources.ts';
 import { createTransport, isKubeError, KubeError, type Request, type Transport } from './transport.ts';
 
@@ -24,17 +25,11 @@ export class Kube {
   /** By kind, the latest resource version that a watch of ours has seen. */
   readonly seen = new Map<string, string>();
 
-  constructor(
-    readonly transport: Transport,
-    private readonly notOlderThan?: ReadonlyMap<string, string>,
-  ) {}
+  constructor(readonly transport: Transport) {}
 
-  /**
-   * A view whose lists come from the API server's cache, no older than what our watches have seen. A direct
-   * list can make etcd read every pod in the cluster. This one will do for a hint, and never for a proof.
-   */
+  /** A cheaper view, which will do for a hint and never for a proof. */
   recent(): Kube {
-    return new Kube(this.transport, this.seen);
+    return new RecentKube(this);
   }
 
   /** From the given file, else from `KUBECONFIG`, the home folder or the pod's service account. */
@@ -70,11 +65,6 @@ export class Kube {
   }
 
   async list<T>(resource: Resource<T>, query: Query = {}): Promise<T[]> {
-    const resourceVersion = this.notOlderThan?.get(resource.kind);
-    if (resourceVersion) {
-      const path = queryPath(resource, query, { resourceVersion, resourceVersionMatch: 'NotOlderThan' });
-      return (await this.request<Page<T>>('GET', path)).items;
-    }
     const items: T[] = [];
     for await (const page of this.pages(resource, query)) items.push(...page.items);
     return items;
@@ -137,6 +127,33 @@ export class Kube {
     } catch (error) {
       if (!isKubeError(error, 409)) throw error;
     }
+  }
+}
+
+/**
+ * Its lists come from the API server's cache, no older than what our watches have seen: a direct one can make
+ * etcd read every pod in the cluster. Those who ask the same thing at once, as a JobSet's pools do, share a call.
+ */
+class RecentKube extends Kube {
+  private readonly share = batchedBy<() => Promise<unknown>, unknown>((_, [read]) => read());
+
+  constructor(private readonly direct: Kube) {
+    super(direct.transport);
+  }
+
+  override get<T>(resource: Resource<T>, target: ObjectName): Promise<T | undefined> {
+    const path = pathOf(resource, target.namespace, target.name);
+    return this.share(path, () => this.direct.get(resource, target)) as Promise<T | undefined>;
+  }
+
+  override async list<T>(resource: Resource<T>, query: Query = {}): Promise<T[]> {
+    const items = await this.share(queryPath(resource, query, {}), async () => {
+      const resourceVersion = this.direct.seen.get(resource.kind);
+      if (!resourceVersion) return this.direct.list(resource, query);
+      const path = queryPath(resource, query, { resourceVersion, resourceVersionMatch: 'NotOlderThan' });
+      return (await this.request<Page<T>>('GET', path)).items;
+    });
+    return [...(items as T[])];
   }
 }
 

@@ -1,3 +1,5 @@
+import type { NodeClass } from '../../domain/claims/classes.ts';
+import type { Budget } from '../../domain/drain/budgets.ts';
 import type { JobSet, KubeObject, Node, NodeClaim, ObjectRef, Pod } from '../../domain/kubernetes.ts';
 
 /** Where a kind of object is served. */
@@ -20,6 +22,8 @@ export const nodes = resource<Node>('v1', 'Node', 'nodes');
 export const namespaces = resource('v1', 'Namespace', 'namespaces');
 export const jobSets = resource<JobSet>('jobset.x-k8s.io/v1alpha2', 'JobSet', 'jobsets');
 export const nodeClaims = resource<NodeClaim>('karpenter.sh/v1', 'NodeClaim', 'nodeclaims');
+export const poolClasses = resource<NodeClass>('poolwright.dev/v1alpha1', 'PoolClass', 'poolclasses');
+export const budgets = resource<Budget>('policy/v1', 'PodDisruptionBudget', 'poddisruptionbudgets');
 
 export const refTo = ({ apiVersion, kind }: Resource<unknown>, { metadata }: KubeObject): ObjectRef => ({
   apiVersion,

@@ -7,7 +7,8 @@ import { markPatch, marksOn } from '../../domain/pool-life/node-marks.ts';
 import { decidePresent, keeperOf } from '../../domain/pool-life/present.ts';
 import type { Standing } from '../../domain/pool-life/standing.ts';
 import type { PoolFacts, Step } from '../../domain/pool-life/step.ts';
-import { marksFor, weigh } from '../../domain/pool-life/weigh.ts';
+import { marksFor } from '../../domain/pool-life/warmth.ts';
+import { weigh } from '../../domain/pool-life/weigh.ts';
 import type { CloudPool } from '../../domain/pool.ts';
 import type { Context } from '../context.ts';
 import { nodesOfPool } from '../kube/lookups.ts';
@@ -15,17 +16,21 @@ import { nodes as nodeResource, refTo } from '../kube/resources.ts';
 import { isSpare, readOccupants } from './evidence.ts';
 import { readStanding } from './standings.ts';
 
-/** With `memory.known` unset, everything behind the result is read directly and now. */
+/** With `memory.known` unset and a direct client, everything behind the result is read now. */
 export async function assess(context: Context, memory: PoolMemory): Promise<Assessment> {
-  const { cloud } = context;
-  const direct = memory.known?.state === 'running' ? undefined : cloud.getPool(memory.name);
-  const [read, nodes] = await Promise.all([direct, nodesOfPool(context, memory.name)]);
-  const pool = direct ? read : nodes.length > 0 ? memory.known : await cloud.getPool(memory.name);
-  return pool ? assessPresent(context, memory, pool, nodes) : assessAbsent(context, memory);
+  const { name, known } = memory;
+  if (known?.state === 'running') {
+    const nodes = await nodesOfPool(context, name);
+    if (nodes.length > 0) return assessPresent(context, memory, known, nodes);
+  }
+  const pool = await context.cloud.getPool(name);
+  return pool
+    ? assessPresent(context, memory, pool, await nodesOfPool(context, name))
+    : assessAbsent(context, memory);
 }
 
 async function assessAbsent(context: Context, memory: PoolMemory): Promise<Assessment> {
-  const keeper = memory.request?.owner ?? memory.keeper;
+  const keeper = memory.request?.owner ?? memory.keeper ?? memory.review?.by?.owner;
   const standing = keeper && (await readStanding(context, keeper, memory));
   const step = decideAbsent(memory, standing, context.settings, Math.random());
   // A missing cluster answers "not found" for every pool.

@@ -1,4 +1,4 @@
-import { currentLeaders } from '../../domain/job-sets/leaders.ts';
+import { currentLeaders, hasAllLeaders } from '../../domain/job-sets/leaders.ts';
 import { jobSetOf, stateOf } from '../../domain/job-sets/state.ts';
 import type { JobSet, Node, Pod } from '../../domain/kubernetes.ts';
 import { ownerKey } from '../../domain/owner.ts';
@@ -30,20 +30,25 @@ export async function readOccupants(context: Context, nodes: Node[]): Promise<Oc
   });
 }
 
-/** Whether the pool's Job is bound on another pool, and no pod in the cluster waits for a pool like this. */
+/** Whether the pool's Job is bound on another pool or exists no more, and no pod in the cluster waits for a pool like this. */
 export async function isSpare(
   context: Context,
   { pool, nodes, keeper }: PoolFacts,
   jobKey = '',
 ): Promise<boolean> {
   const { kube, settings } = context;
-  const [jobSet, jobPods, waiting] = await Promise.all([
+  const [jobSet, pods, waiting] = await Promise.all([
     kube.get(jobSets, keeper),
-    leaderPods(context, keeper, jobKey),
+    leaderPods(context, keeper),
     waitingLeaders(context),
   ]);
-  const host = jobSet && currentLeaders(jobPods, jobSet, settings.defaults).get(jobKey)?.spec.nodeName;
-  if (!host || nodes.some(({ metadata }) => metadata.name === host)) return false;
+  if (!jobSet) return false;
+  const leaders = currentLeaders(pods, jobSet, settings.defaults);
+  const host = leaders.get(jobKey)?.spec.nodeName;
+  const hasLeft = leaders.has(jobKey)
+    ? host !== undefined && nodes.every(({ metadata }) => metadata.name !== host)
+    : hasAllLeaders(jobSet, leaders.size, settings.defaults);
+  if (!hasLeft) return false;
   return (await withJobSets(context, waiting)).every(
     (other) => !other.jobSet || misfit(pool, other.pod, other.jobSet, settings),
   );

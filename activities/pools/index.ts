@@ -13,7 +13,7 @@ import { ChangePoller, type Settled } from '../cloud/change-poller.ts';
 import type { Context } from '../context.ts';
 import { heartbeating } from '../heartbeat.ts';
 import { jobSets, nodeClaims } from '../kube/resources.ts';
-import { announce, concludeDelete, type Announcement, type Epilogue } from './announce.ts';
+import { announce, type Announcement } from './announce.ts';
 import { assess } from './assess.ts';
 import {
   deleteOnProof,
@@ -23,6 +23,7 @@ import {
   type CreateResult,
   type DeleteResult,
 } from './changes.ts';
+import { concludeDelete, type Epilogue } from './epilogue.ts';
 
 /** A wait returns at least this often, so that its workflow can renew its turn and trim its history. */
 const WAIT_ROUND = 5 * 60_000;
@@ -44,6 +45,7 @@ export interface PoolActivities {
   awaitChange: (
     pool: string,
     change: Omit<Change, 'creation'>,
+    creating: boolean,
   ) => Promise<{ settled?: Settled; overdue: boolean }>;
   announce: (announcement: Announcement) => Promise<void>;
   concludeDelete: (epilogue: Epilogue) => Promise<void>;
@@ -81,7 +83,7 @@ export function poolActivities(base: Context): PoolActivities {
     deletePool: (memory) =>
       heartbeating(explained(context, memory, 'NodePoolDeletionFailed', deleteOnProof(context, memory))),
 
-    async awaitChange(pool, { operationId, startedAt, overdue }) {
+    async awaitChange(pool, { operationId, startedAt, overdue }, creating) {
       const overdueAt = startedAt + settings.pools.provisioningTimeout;
       const returnAt = Math.min(
         activityInfo().scheduledTimestampMs + WAIT_ROUND,
@@ -92,8 +94,11 @@ export function poolActivities(base: Context): PoolActivities {
       cancellationSignal().addEventListener('abort', () => round.abort());
       const settled = await heartbeating(poller.settled({ pool, operationId }, round.signal));
       clearTimeout(timer);
-      if (!settled) cancellationSignal().throwIfAborted();
-      return { settled, overdue: Date.now() >= overdueAt };
+      if (settled) return { settled, overdue: Date.now() >= overdueAt };
+      cancellationSignal().throwIfAborted();
+      if (Date.now() < overdueAt) return { overdue: false };
+      // The operation may have ended long ago, and only be unreadable.
+      return { settled: await heartbeating(poller.settledByState(pool, creating)), overdue: true };
     },
 
     async checkManualInput(input, at) {

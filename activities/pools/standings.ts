@@ -16,7 +16,7 @@ import type { Context } from '../context.ts';
 import { leaderPods, waitingLeaders } from '../kube/lookups.ts';
 import { jobSets, pods, refTo } from '../kube/resources.ts';
 
-/** Reads a pool's keeper directly. A read that fails, or a kind that is not served, throws. */
+/** Reads a pool's keeper. A read that fails, or a kind that is not served, throws. */
 export function readStanding(context: Context, keeper: Owner, memory: PoolMemory): Promise<Standing> {
   switch (keeper.kind) {
     case 'JobSet':

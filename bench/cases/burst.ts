@@ -48,7 +48,7 @@ async function burst(
   target: number,
   maxCalls?: number,
 ): Promise<Figure[]> {
-  const limit = await withRig((rig) => {
+  const { took: limit, cpu: bareCpu } = await withRig((rig) => {
     rig.sandbox.cloud.setTimings({ createMs: CREATE_MS });
     return rig.timeUntilRunning(slices * HOSTS, () =>
       Promise.all([rig.submit(workloads), createDirectly(rig.sandbox.cloud, slices)]),
@@ -60,7 +60,7 @@ async function burst(
     await rig.warmWorker();
     cloud.setTimings({ createMs: CREATE_MS });
     const [startedAt, earlierCalls] = [Date.now(), cloud.ledger.calls().length];
-    const took = await rig.timeUntilRunning(slices * HOSTS, () => rig.submit(workloads));
+    const { took, cpu } = await rig.timeUntilRunning(slices * HOSTS, () => rig.submit(workloads));
     await eventually(() => cloud.pools().every(({ state }) => state !== 'provisioning'), PATIENT);
 
     const calls = (cloud.ledger.calls().length - earlierCalls) / slices;
@@ -77,6 +77,7 @@ async function burst(
         limit: `${target} times ${seconds(limit)}`,
         met: took <= limit * target,
       },
+      { name: `${title}: CPU seconds`, measured: cpu, limit: bareCpu },
       { name: `${title}: until the first wave of creates is sent`, measured: seconds(firstWave), limit: '' },
       {
         name: `${title}: pools made, workloads failed`,

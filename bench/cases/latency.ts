@@ -89,7 +89,7 @@ export const warmSlice = (): Promise<Figure[]> =>
     await rig.warmWorker();
     cloud.setTimings({ createMs: CREATE_MS });
     const run = async (name: string): Promise<number> => {
-      const took = await rig.timeUntilRunning(2, () =>
+      const { took } = await rig.timeUntilRunning(2, () =>
         submitJobSet(kube, { name, annotations: { [KEEP_WARM]: '10m' } }),
       );
       await sleep(2000);

@@ -3,9 +3,11 @@ import { pods } from '../../activities/kube/resources.ts';
 import { inParallel } from '../../activities/parallel.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import { eventually } from '../../sandbox/wait.ts';
+import type { WorkerProcess } from '../../sandbox/worker-process.ts';
 import { seconds, under, type Figure } from '../figure.ts';
 import { cpuSecondsOf, memoryOf } from '../process.ts';
-import { alone, PATIENT, times, withRig, type Rig } from '../rig.ts';
+import { alone, PATIENT, times, withRig, type Rig, type Span } from '../rig.ts';
+import { timeCommand } from './commands.ts';
 
 const IDLE_MS = 120_000;
 const SETTLE_MS = 15_000;
@@ -47,12 +49,9 @@ async function historyEvents({ temporal }: Sandbox): Promise<number> {
   return lengths.reduce((sum, length) => sum + length, 0);
 }
 
-async function fill(
-  rig: Rig,
-  count: number,
-): Promise<{ took: number; memory: number; worker: Awaited<ReturnType<Rig['warmWorker']>> }> {
+async function fill(rig: Rig, count: number): Promise<Span & { memory: number; worker: WorkerProcess }> {
   const worker = await rig.warmWorker();
-  const took = await rig.timeUntilRunning(count, () =>
+  const span = await rig.timeUntilRunning(count, () =>
     rig.submit(times(count, (index) => alone(`job${index}`))),
   );
   let events = -1;
@@ -60,7 +59,7 @@ async function fill(
     ...PATIENT,
     interval: SETTLE_MS,
   });
-  return { took, memory: memoryOf(worker), worker };
+  return { ...span, memory: memoryOf(worker), worker };
 }
 
 /** A JobSet for each pool, which is the most workflows that so many pools can have. */
@@ -68,7 +67,7 @@ export async function scale(): Promise<Figure[]> {
   const hundred = await withRig((rig) => fill(rig, 100));
   return withRig(async (rig) => {
     const { sandbox } = rig;
-    const { took, memory, worker } = await fill(rig, 1000);
+    const { took, cpu: profile, memory, worker } = await fill(rig, 1000);
     const [events, cpu, calls] = [
       await historyEvents(sandbox),
       await cpuSecondsOf(worker),
@@ -100,7 +99,13 @@ export async function scale(): Promise<Figure[]> {
       },
       under("1,000 idle pools: the worker's CPU", percent, 3, '% of a core'),
       under('Worker memory, 1,000 pools', Math.max(memory, memoryOf(worker)), 500, 'MB'),
+      {
+        name: '1,000 pools: poolwright status',
+        measured: seconds(await timeCommand(['status'], sandbox.env)),
+        limit: '',
+      },
       linear('until all pods run', hundred.took, took, seconds),
+      { name: '100 against 1,000 pools: CPU seconds', measured: `${hundred.cpu}; and ${profile}`, limit: '' },
       linear('memory', hundred.memory, memory, (mb) => `${mb.toFixed(0)} MB`),
     ];
   });

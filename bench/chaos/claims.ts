@@ -1,4 +1,4 @@
-import { nodeClaims, nodes, pods, resource } from '../../activities/kube/resources.ts';
+import { budgets, nodeClaims, nodes, pods } from '../../activities/kube/resources.ts';
 import { isDeleting, isTrue, qualifiedName, type NodeClaim, type Pod } from '../../domain/kubernetes.ts';
 import { CAPACITY_TYPE, INSTANCE_TYPE } from '../../domain/labels.ts';
 import { SHUTDOWN_SECONDS } from '../../sandbox/kubelet/pod-status.ts';
@@ -8,7 +8,6 @@ import type { Protection } from './evidence.ts';
 import { CLAIM_MACHINES, POOL_CLASS } from './setting.ts';
 import type { Stage } from './stage.ts';
 
-const budgets = resource('policy/v1', 'PodDisruptionBudget', 'poddisruptionbudgets');
 const CLAIM = 'example.com/claim';
 const GRACE_SECONDS = 2;
 const SPOT_TAINTS = ['cloud.google.com/gke-spot', 'kubernetes.azure.com/scalesetpriority'];

@@ -60,7 +60,7 @@ async function live(
   const old = new Set<string>();
   for (;;) {
     const runs = (): boolean =>
-      runningPods(stage, jobSet).filter((uid) => !old.has(uid)).length >= podCount(jobSet);
+      runningPods(stage, jobSet).filter((uid) => !old.has(uid)).length >= actions.podCount(jobSet.spec);
     if (!(await stage.demand(`JobSet ${key}`, runs))) return false;
     await dice.wait(200, 2500);
     if (!dice.chance(0.25)) return true;
@@ -76,12 +76,6 @@ async function live(
     }
   }
 }
-
-const podCount = ({ spec }: JobSet): number =>
-  (spec.replicatedJobs ?? []).reduce(
-    (sum, { replicas = 1, template }) => sum + replicas * (template.spec.parallelism ?? 1),
-    0,
-  );
 
 /** The UIDs of the running pods of its current attempt. */
 function runningPods({ witness }: Stage, { metadata }: JobSet): string[] {

@@ -1,6 +1,7 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { poolClasses } from '../../activities/kube/resources.ts';
 import { installChartIdentity, RELEASE } from '../../sandbox/chart-identity.ts';
 import { startSandbox, type Sandbox } from '../../sandbox/sandbox.ts';
 import { check, describePeak, type Violation } from './check.ts';
@@ -12,7 +13,7 @@ import { playJobSet } from './job-sets.ts';
 import { baitFor, limitsFor, NAMESPACES, NOTICE, POOL_CLASS, settingsFor, type Provider } from './setting.ts';
 import { PATIENCE, Stage } from './stage.ts';
 import { storm } from './storm.ts';
-import { poolClasses, Witness } from './witness.ts';
+import { Witness } from './witness.ts';
 
 export interface ChaosOptions {
   seed: number;

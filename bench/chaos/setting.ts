@@ -7,7 +7,7 @@ export type Provider = CloudOptions['provider'];
 
 export const NAMESPACES = ['red', 'green', 'blue'] as const;
 export const NOTICE = 6000;
-export const TPU = 'tpu-v6e-slice';
+const TPU = 'tpu-v6e-slice';
 export const GPU = 'nvidia-l4';
 
 /** Not the JobSets' GPU, whose pods would land on the claims' Nodes. */

@@ -1,4 +1,4 @@
-import { jobSets, nodeClaims, nodes, pods, resource } from '../../activities/kube/resources.ts';
+import { jobSets, nodeClaims, nodes, pods, poolClasses } from '../../activities/kube/resources.ts';
 import {
   conditionOf,
   hasExited,
@@ -14,8 +14,6 @@ import { timeOf } from '../../domain/time.ts';
 import { mirror } from '../../sandbox/controller.ts';
 import { CLUSTER_ID, type Sandbox } from '../../sandbox/sandbox.ts';
 import type { Deletion, Evidence, Occupant, PodRecord, Remains } from './evidence.ts';
-
-export const poolClasses = resource('poolwright.dev/v1alpha1', 'PoolClass', 'poolclasses');
 
 /** Watches the cluster for the checker, and for workloads that wait on it. */
 export class Witness {

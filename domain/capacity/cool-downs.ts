@@ -18,7 +18,7 @@ export interface CoolDown {
 }
 
 /** `us-east5-a` and `eastus-1` alike end in the zone's own part. */
-const regionOf = (zone: string | undefined): string | undefined => zone?.replace(/-[^-]+$/, '');
+const regionOfZone = (zone: string | undefined): string | undefined => zone?.replace(/-[^-]+$/, '');
 
 /** Quotas go by family: `ct6e` for `ct6e-standard-4t`, `NCads_A100_v4` for `Standard_NC24ads_A100_v4`. */
 const familyOf = (machineType: string): string =>
@@ -26,7 +26,7 @@ const familyOf = (machineType: string): string =>
 
 export function scopeOf(offering: Offering, fault?: Fault): Scope {
   if (fault?.kind !== 'Quota') return offering;
-  const region = regionOf(offering.zone);
+  const region = regionOfZone(offering.zone);
   if (fault.quotaScope === 'region') return { region };
   if (fault.quotaScope === 'spot') return { region, capacity: 'spot' };
   return { region, capacity: offering.capacity, family: familyOf(offering.machineType) };
@@ -42,7 +42,7 @@ export function covers(scope: Scope, offering: Offering): boolean {
     matches(scope.family, familyOf(offering.machineType)) &&
     // A region's offering, where the cloud picks the zone, says nothing about one zone, nor the reverse.
     (scope.machineType === undefined || scope.zone === offering.zone) &&
-    (offering.zone === undefined || matches(scope.region, regionOf(offering.zone)))
+    (offering.zone === undefined || matches(scope.region, regionOfZone(offering.zone)))
   );
 }
 

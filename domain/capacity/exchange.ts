@@ -1,7 +1,8 @@
 // How the ledger changes. These functions update the ledger that they are given, and nothing else.
-import type { Offering } from '../pool.ts';
+import { isScarcity, type Offering } from '../pool.ts';
 import { earliest } from '../time.ts';
 import { covers, overlaps, scopeOf, withCoolDown, type CoolDown } from './cool-downs.ts';
+import { countDueAt } from './count.ts';
 import {
   remove,
   type Answer,
@@ -9,6 +10,7 @@ import {
   type Exchange,
   type Ledger,
   type News,
+  type Option,
   type Policy,
 } from './ledger.ts';
 import { askToYield, schedule } from './schedule.ts';
@@ -17,7 +19,6 @@ import { askToYield, schedule } from './schedule.ts';
 const LEASE = 10 * 60_000;
 /** How long a JobSet's share of a limit outlasts its pools and its asks. */
 const IDLE_SHARE = 30_000;
-const RECOUNT_INTERVAL = 60_000;
 
 export function applyExchange(ledger: Ledger, { policy, news, asks }: Exchange, now: number): Answer[] {
   ledger.policy = policy;
@@ -38,7 +39,12 @@ export function applyExchange(ledger: Ledger, { policy, news, asks }: Exchange, 
 
 function enqueue(ledger: Ledger, ask: Ask, now: number): void {
   const turn = ledger.turns[ask.pool];
-  const stillWanted = turn && ask.options.some(({ offering }) => covers(turn.offering, offering));
+  // The workload may have been replaced by a larger one since the turn was charged.
+  const held = ledger.held[ask.pool];
+  const isCharged = ({ chips, accelerator }: Option): boolean =>
+    !held || (held.owner === ask.owner && held.accelerator === accelerator && held.chips === chips);
+  const stillWanted =
+    turn && ask.options.some((option) => covers(turn.offering, option.offering) && isCharged(option));
   if (stillWanted && ledger.pausedAt === undefined) return;
   forget(ledger, ask.pool);
   ledger.queue[ask.pool] = { ...ask, expiresAt: now + LEASE };
@@ -68,7 +74,7 @@ function applyNews(ledger: Ledger, policy: Policy, news: News, now: number): voi
     case 'failed': {
       const { pool, option, fault } = news;
       remove(ledger.turns, pool);
-      if (fault.kind !== 'Stockout' && fault.kind !== 'Quota') return;
+      if (!isScarcity(fault.kind)) return;
       ledger.coolDowns = withCoolDown(ledger.coolDowns, {
         scope: scopeOf(option.offering, fault),
         cause: fault.kind,
@@ -176,37 +182,6 @@ function freeQuota(ledger: Ledger): void {
       .reduce((sum, { options }) => sum + (options.find((o) => covers(scope, o.offering))?.chips ?? 0), 0);
     askToYield(ledger, wanted, ({ offering }) => covers(scope, offering));
   }
-}
-
-/**
- * Limits need a count of the cloud before the first grant, and again while they hold anybody back.
- * The first waits out any create call that a lost ledger had allowed.
- */
-export function countDueAt({ policy, countedAt, startedAt, queue }: Ledger): number | undefined {
-  if (!policy || policy.limits.length === 0) return undefined;
-  if (countedAt === undefined) return startedAt + policy.callTimeout;
-  return Object.values(queue).some(({ wait }) => wait?.on === 'Limit')
-    ? countedAt + RECOUNT_INTERVAL
-    : undefined;
-}
-
-export interface Count {
-  present: Ledger['held'];
-  /** Pools in the ledger that a direct read did not find. */
-  absent: string[];
-}
-
-/** `touched` are the pools that spoke for themselves during the count, which makes it stale for them. */
-export function applyCount(
-  ledger: Ledger,
-  { present, absent }: Count,
-  touched: Set<string>,
-  now: number,
-): void {
-  for (const [pool, holding] of Object.entries(present))
-    if (!touched.has(pool)) ledger.held[pool] ??= holding;
-  for (const pool of absent) if (!touched.has(pool) && !ledger.turns[pool]) remove(ledger.held, pool);
-  ledger.countedAt = now;
 }
 
 /** When time alone next changes something. */

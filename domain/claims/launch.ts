@@ -1,7 +1,7 @@
 import { conditionOf, type NodeClaim } from '../kubernetes.ts';
 import { misfitOf } from '../planning/claim-offerings.ts';
 import type { PoolReport } from '../pool-life/report.ts';
-import type { CloudPool, PoolState } from '../pool.ts';
+import { isScarcity, type CloudPool, type PoolState } from '../pool.ts';
 import type { Settings } from '../settings/settings.ts';
 import { failed, pending, STAGES, type Finding, type Stage } from './conditions.ts';
 import { claimOwnership } from './machine.ts';
@@ -24,8 +24,7 @@ export function launching(report: PoolReport | undefined): Finding {
   if (phase === 'NameTaken') return failed('Launched', 'NameTaken', detail);
   if (phase === 'Refused') return failed('Launched', 'LaunchRefused', detail);
   if (!failure) return pending('Launched', 'Launching', detail);
-  const scarce = failure.outcome === 'Stockout' || failure.outcome === 'Quota';
-  return pending('Launched', scarce ? 'InsufficientCapacity' : 'LaunchFailed', detail);
+  return pending('Launched', isScarcity(failure.outcome) ? 'InsufficientCapacity' : 'LaunchFailed', detail);
 }
 
 export interface Timeout {

@@ -1,8 +1,8 @@
 // Which pool and which Nodes are a claim's. Names alone do not tell: they are reused, and anyone can pick one.
-import { poolOf, type Node, type NodeClaim } from '../kubernetes.ts';
+import { hasFinalizer, isDeleting, poolOf, type Node, type NodeClaim } from '../kubernetes.ts';
 import { ownershipOf, type Ours } from '../ownership.ts';
 import type { CloudPool } from '../pool.ts';
-import { DRAINED } from './keys.ts';
+import { DRAINED, TERMINATION } from './keys.ts';
 
 type Labelled = Pick<CloudPool, 'name' | 'labels'>;
 
@@ -36,3 +36,7 @@ export function isNodeOf(pool: CloudPool, node: Node, clusterUid: string): boole
 }
 
 export const isDrained = (node: Node): boolean => node.metadata.annotations?.[DRAINED] !== undefined;
+
+/** A Node that is deleting without our finalizer is past holding for one. */
+export const needsDrain = (node: Node): boolean =>
+  !isDrained(node) && (!isDeleting(node) || hasFinalizer(node, TERMINATION));

@@ -1,7 +1,6 @@
 import type { NodeClaim } from '../kubernetes.ts';
+import { KAITO_OWNERS } from '../ownership.ts';
 import type { Provider } from '../settings/settings.ts';
-
-const KAITO_LABELS = ['kaito.sh/workspace', 'kaito.sh/ragengine'];
 
 export const isPoolClass = ({ group, kind }: NodeClaim['spec']['nodeClassRef']): boolean =>
   group === 'poolwright.dev' && kind === 'PoolClass';
@@ -11,7 +10,7 @@ export const usesPoolClass = ({ spec }: NodeClaim): boolean => isPoolClass(spec.
 /** The claims that KAITO's gpu-provisioner would take. */
 export const isKaitoClaim = ({ metadata: { labels = {} }, spec: { nodeClassRef } }: NodeClaim): boolean =>
   (nodeClassRef.group === 'kaito.sh' && nodeClassRef.kind === 'KaitoNodeClass') ||
-  KAITO_LABELS.some((key) => key in labels);
+  KAITO_OWNERS.some((key) => key in labels);
 
 const belongsToKarpenter = ({ metadata: { ownerReferences = [] } }: NodeClaim): boolean =>
   ownerReferences.some(

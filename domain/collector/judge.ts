@@ -1,7 +1,7 @@
 import { isDeleting, isTrue, type Node, type NodeClaim } from '../kubernetes.ts';
 import { describeOwner, ownerKey, type Owner } from '../owner.ts';
 import { ownershipOf } from '../ownership.ts';
-import { isKept, marksOn } from '../pool-life/node-marks.ts';
+import { isKept, keeperOn } from '../pool-life/node-marks.ts';
 import { describeEnd, NOT_OURS } from '../pool-life/present.ts';
 import type { Standing } from '../pool-life/standing.ts';
 import type { PoolFacts } from '../pool-life/step.ts';
@@ -51,7 +51,7 @@ export function judge({ pool, nodes, standingOf, hasWorkflow }: Sighted, sweep: 
   const ownership = ownershipOf(pool, clusterUid);
   if (!ownership.ours) return keep({ name: pool.name }, NOT_OURS[ownership.why]);
 
-  const keeper = ('value' in nodes ? marksOn(nodes.value).follows : undefined) ?? ownership.owner;
+  const keeper = keeperOn('value' in nodes ? nodes.value : [], ownership);
   const subject = { name: pool.name, owner: ownerKey(keeper), createdAt: ownership.createdAt };
   if (pool.state === 'stopping') return keep(subject, 'it is already being deleted');
   if ('error' in nodes) return keepInDoubt(subject, 'read its Nodes', nodes);

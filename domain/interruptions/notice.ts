@@ -1,5 +1,5 @@
 import { isDrained } from '../claims/machine.ts';
-import { conditionOf, poolOf, type Labels, type Node, type Taint } from '../kubernetes.ts';
+import { conditionOf, isTrue, poolOf, type Labels, type Node, type Taint } from '../kubernetes.ts';
 import { CAPACITY_TYPE, INSTANCE_TYPE, ZONE } from '../labels.ts';
 import { ownerIn } from '../ownership.ts';
 import { isReleasing } from '../pool-life/node-marks.ts';
@@ -65,6 +65,8 @@ export function signOn(node: Node): Sign | undefined {
   return taint && sign('ImpendingTermination', taint.timeAdded);
 }
 
+export const isHealthy = (node: Node): boolean => isTrue(node, 'Ready') && !signOn(node);
+
 export const isTainted = (node: Node): boolean => taintOf(node, INTERRUPTED) !== undefined;
 
 /** The one notice that these Nodes are under, the same however often and however late they are read. */
@@ -84,12 +86,17 @@ export function noticeOn(nodes: Node[], { interruptions }: Settings, now: number
   return { cause, at, deadline: at + warning };
 }
 
-/** The Node's taints with ours put on, or with no notice taken off. Undefined when they are right already. */
-export function taintsUnder(notice: Notice | undefined, node: Node): Taint[] | undefined {
+/** The merge patch that puts our taint on, or with no notice takes it off. Undefined when it is right already. */
+export function noticePatch(
+  notice: Notice | undefined,
+  node: Node,
+): { spec: { taints: Taint[] } } | undefined {
   const value = notice && String(notice.at / 1000);
   if (isTainted(node) ? value && taintOf(node, INTERRUPTED)?.value === value : !value) return undefined;
   const others = (node.spec.taints ?? []).filter(({ key }) => key !== INTERRUPTED);
-  return value ? [...others, { key: INTERRUPTED, value, effect: 'NoSchedule' }] : others;
+  return {
+    spec: { taints: value ? [...others, { key: INTERRUPTED, value, effect: 'NoSchedule' }] : others },
+  };
 }
 
 /** Undefined unless the labels name an instance type and a zone. */

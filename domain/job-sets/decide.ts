@@ -2,11 +2,13 @@ import { ownerKey } from '../owner.ts';
 import { earliest, nextLook } from '../time.ts';
 import { meetDemand, pardonUsedPools, retireSurplus } from './demand.ts';
 import type { Draft, JobSetFacts, Orders, Sighting } from './facts.ts';
+import { replaceInterrupted } from './interrupted.ts';
 import { newJobSetMemory, ownerOf, type JobSetMemory } from './memory.ts';
-import { chooseZone, isMoving, replaceInterrupted, resolveShortage } from './placement.ts';
+import { chooseZone, isMoving, resolveShortage } from './placement.ts';
 import { postureOf, stateOf } from './state.ts';
 
 const RETIRE_AGAIN = 10_000;
+const REST = { fromSlices: 16, perSlice: 25, max: 5000 };
 
 export interface JobSetDecision {
   memory: JobSetMemory;
@@ -14,6 +16,8 @@ export interface JobSetDecision {
   /** Nothing is left to look after, until a signal starts another run. */
   done: boolean;
   until?: number;
+  /** How long to let news gather before the next look. */
+  rest?: number;
 }
 
 const noOrders = (): Orders => ({ requests: {}, reviews: {}, events: [], news: [] });
@@ -131,7 +135,21 @@ export function decideJobSet(draft: Draft, facts: JobSetFacts): JobSetDecision {
     Object.keys({ ...memory.pools, ...memory.unusable }).length === 0 &&
     unbound === 0 &&
     now >= (memory.notBefore ?? 0);
-  return { memory, orders, done: idle, until: earliest(lookAt.filter((time) => time > now)) };
+  return {
+    memory,
+    orders,
+    done: idle,
+    until: earliest(lookAt.filter((time) => time > now)),
+    rest: restFor(facts),
+  };
+}
+
+/** A look reads every leader and Node, so one for each pool that comes up would be quadratic work. */
+function restFor({ jobs, slices }: JobSetFacts): number | undefined {
+  const allHaveAsked = jobs.length >= slices && jobs.every(({ state }) => state !== 'pending');
+  return slices >= REST.fromSlices && allHaveAsked && jobs.some(({ state }) => state === 'waiting')
+    ? Math.min(slices * REST.perSlice, REST.max)
+    : undefined;
 }
 
 function sendRetirements({ memory, orders, lookAt }: Draft, { now, jobSet }: JobSetFacts): void {
@@ -141,7 +159,10 @@ function sendRetirements({ memory, orders, lookAt }: Draft, { now, jobSet }: Job
       Math.max(askedAt + RETIRE_AGAIN, nextLook(retiring.since, askedAt));
     if (retiring.askedAt === undefined || now >= againAt(retiring.askedAt)) {
       retiring.askedAt = now;
-      orders.reviews[name] = { retire: retiring.reason, by: { uid: jobSet.metadata.uid, jobKey } };
+      orders.reviews[name] = {
+        retire: retiring.reason,
+        by: { uid: jobSet.metadata.uid, jobKey, owner: ownerOf(memory) },
+      };
     }
     lookAt.push(againAt(retiring.askedAt));
   }

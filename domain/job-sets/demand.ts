@@ -2,7 +2,7 @@ import { conditionOf } from '../kubernetes.ts';
 import { poolName } from '../planning/pool-name.ts';
 import { nextLook } from '../time.ts';
 import type { Draft, Job, JobSetFacts } from './facts.ts';
-import { waitingSince } from './leaders.ts';
+import { hasAllLeaders, waitingSince } from './leaders.ts';
 import { ownerOf, type JobSetMemory, type TrackedPool } from './memory.ts';
 
 /** Requests are repeated, in case the pool was deleted by hand or its workflow terminated. */
@@ -16,7 +16,7 @@ const SWAP_GRACE = 5000;
 type Entry = [name: string, pool: TrackedPool];
 
 /** Pools that a waiting Job could get: made or on their way, with nobody on them. */
-export function freePools(
+function freePools(
   { pools }: JobSetMemory,
   { jobs, sightings }: Pick<JobSetFacts, 'jobs' | 'sightings'>,
 ): Entry[] {
@@ -202,14 +202,16 @@ export function pardonUsedPools({ memory }: Draft, { jobs }: JobSetFacts): void 
   }
 }
 
-/** Pools whose Job runs elsewhere and that no sibling needs. */
+/** Pools whose Job runs elsewhere, or went with an earlier JobSet of this name, and that no sibling needs. */
 export function retireSurplus({ memory }: Draft, facts: JobSetFacts): void {
   const jobs = new Map(facts.jobs.map((job) => [job.key, job]));
   const pools = Object.entries(memory.pools).filter(([, { borrowed }]) => !borrowed);
   const occupied = new Set(facts.jobs.map(({ pool }) => pool));
   const needed = new Set([...matchJobs(memory, facts).values()].map((match) => match?.[0]));
   // A Job without a leader, as in a restart, may be about to need any of them.
-  const settled = pools.every(([, { jobKey }]) => jobKey === undefined || jobs.has(jobKey));
+  const complete = hasAllLeaders(facts.jobSet, jobs.size, facts.settings.defaults);
+  const settled = complete || pools.every(([, { jobKey }]) => jobKey === undefined || jobs.has(jobKey));
+  const judged = facts.jobs.every(({ state }) => state !== 'pending');
   const wanted = new Set(
     facts.jobs.filter(({ state }) => state === 'waiting' || state === 'pending').map((job) => job.signature),
   );
@@ -218,12 +220,10 @@ export function retireSurplus({ memory }: Draft, facts: JobSetFacts): void {
     const job = jobs.get(pool.jobKey ?? '');
     const unmade = pool.phase === 'Waiting' && !needed.has(name);
     const taken = facts.sightings[name]?.taken === true;
-    const surplus =
-      settled &&
-      job?.state === 'bound' &&
-      !occupied.has(name) &&
-      (unmade || taken || !wanted.has(job.signature));
-    if (surplus) pool.retiring ??= { reason: 'Surplus', since: facts.now };
+    const unneeded = job
+      ? settled && job.state === 'bound' && (unmade || taken || !wanted.has(job.signature))
+      : complete && judged && !needed.has(name);
+    if (unneeded && !occupied.has(name)) pool.retiring ??= { reason: 'Surplus', since: facts.now };
     else if (pool.retiring?.reason === 'Surplus')
       Object.assign(pool, { retiring: undefined, asked: undefined });
   }

@@ -34,7 +34,7 @@ export interface Sighting {
   nodes: number;
   /** Ready, and under no spot notice. */
   healthy: number;
-  /** Another workload's pods hold its accelerators. */
+  /** Its accelerators are held by another workload, or by a Job whose leader has finished. */
   taken?: boolean;
 }
 

@@ -1,10 +1,9 @@
 import { conditionOf, isDeleting, type JobSet, type Pod } from '../kubernetes.ts';
-import { JOB_KEY, JOBSET_UID } from '../labels.ts';
+import { JOB_KEY, JOBSET_UID, RESTART_ATTEMPT } from '../labels.ts';
+import { acceleratorJobs } from '../planning/job-set.ts';
 import { wantsPool, whyIgnored } from '../planning/waiting.ts';
 import type { PoolDefaults } from '../settings/settings.ts';
 import { timeOf } from '../time.ts';
-
-const RESTART_ATTEMPT = 'jobset.sigs.k8s.io/restart-attempt';
 
 export const jobKeyOf = ({ metadata }: Pod): string => metadata.labels?.[JOB_KEY] ?? '';
 
@@ -31,3 +30,7 @@ export function currentLeaders(pods: Pod[], jobSet: JobSet, defaults: PoolDefaul
     .sort((a, b) => a.metadata.creationTimestamp.localeCompare(b.metadata.creationTimestamp));
   return new Map(oldestFirst.map((pod) => [jobKeyOf(pod), pod]));
 }
+
+/** With a leader for every Job, a Job that has none is not restarting: it was a namesake's. */
+export const hasAllLeaders = (jobSet: JobSet, leaders: number, defaults: PoolDefaults): boolean =>
+  leaders > 0 && leaders >= acceleratorJobs(jobSet, defaults);

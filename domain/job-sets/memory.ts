@@ -78,6 +78,10 @@ export const ownerOf = ({ namespace, name }: JobSetMemory): JobSetOwner => ({
   name,
 });
 
+/** A create that starts as requested changes no decision, and is the commonest news in a burst. */
+export const isRoutine = ({ pools }: JobSetMemory, { name, phase }: PoolReport): boolean =>
+  phase === 'Creating' && pools[name]?.phase === 'Pending';
+
 const NAMES_KEPT = 500;
 
 export function withNews(memory: JobSetMemory, news: JobSetNews[], now: number): JobSetMemory {

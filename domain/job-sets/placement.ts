@@ -9,15 +9,13 @@ import { clockTime, earliest, timeOf } from '../time.ts';
 import type { Draft, Job, JobSetFacts } from './facts.ts';
 import type { JobSetMemory, TrackedPool } from './memory.ts';
 
-const LOOK_FOR_ALTERNATIVES = 30_000;
-
-const offeringsOf = (jobs: Job[]): Offering[] =>
+export const offeringsOf = (jobs: Job[]): Offering[] =>
   [...new Set(jobs.map(({ plan }) => plan))].flatMap((plan) =>
     plan.ok ? plan.choices.map(({ offering }) => offering) : [],
   );
 
 /** The zones that every Job allows, in the order of the best offering in each. */
-function commonZones(jobs: Job[], usable: (offering: Offering) => boolean = () => true): string[] {
+export function commonZones(jobs: Job[], usable: (offering: Offering) => boolean = () => true): string[] {
   const plans = [...new Set(jobs.map(({ plan }) => plan))].filter((plan) => plan.ok);
   const zonesOf = plans.map(({ choices }) =>
     choices.flatMap(({ offering }) => (usable(offering) ? (offering.zone ?? []) : [])),
@@ -25,7 +23,7 @@ function commonZones(jobs: Job[], usable: (offering: Offering) => boolean = () =
   return [...new Set(zonesOf[0])].filter((zone) => zonesOf.every((zones) => zones.includes(zone)));
 }
 
-const isOpen =
+export const isOpen =
   ({ turnedDown }: JobSetMemory, { capacity, settings, now }: JobSetFacts) =>
   (offering: Offering): boolean =>
     !isCooling(capacity?.coolDowns ?? [], offering, now) &&
@@ -48,7 +46,7 @@ export function needsCapacityStatus(memory: JobSetMemory, { jobs, slices }: JobS
   );
 }
 
-const ownPools = ({ pools }: JobSetMemory): [string, TrackedPool][] =>
+export const ownPools = ({ pools }: JobSetMemory): [string, TrackedPool][] =>
   Object.entries(pools).filter(([, { borrowed }]) => !borrowed);
 
 /** A JobSet that is giving its slices back asks for no new ones until the old have gone. */
@@ -69,7 +67,7 @@ export function chooseZone({ memory }: Draft, facts: JobSetFacts): void {
   memory.zone = candidates.find((zone) => zone !== undefined && zones.includes(zone));
 }
 
-function releaseAll(
+export function releaseAll(
   { memory, orders }: Draft,
   { now, ref }: JobSetFacts,
   message: string,
@@ -151,51 +149,4 @@ function contend(draft: Draft, facts: JobSetFacts, since: number): void {
   memory.notBefore = now + Math.round((timeout * (1 + facts.random)) / 2);
   releaseAll(draft, facts, `${waited} and tries again at ${clockTime(memory.notBefore)}.`);
   orders.news.push({ kind: 'left', owner: self.owner });
-}
-
-/** GKE usually brings a preempted slice back by itself. One that stays away is replaced, if there is a choice. */
-export function replaceInterrupted(draft: Draft, facts: JobSetFacts): void {
-  const { memory, orders, lookAt } = draft;
-  const { now, jobs, sightings, ref } = facts;
-  const { replaceAfter } = facts.settings.interruptions;
-
-  for (const [name, pool] of ownPools(memory)) {
-    const { interruptedAt, offering: lost } = pool;
-    if (interruptedAt === undefined || replaceAfter === 0) {
-      pool.interruptedAt = undefined;
-      continue;
-    }
-    if (now < interruptedAt + replaceAfter) {
-      lookAt.push(interruptedAt + replaceAfter);
-      continue;
-    }
-    const { nodes = 0, healthy = 0 } = sightings[name] ?? {};
-    if (healthy >= Math.max(1, nodes, pool.nodeCount ?? 0)) {
-      pool.interruptedAt = undefined;
-      continue;
-    }
-
-    const alike = jobs.filter(({ signature }) => signature === pool.signature);
-    const isAlternative = (offering: Offering): boolean =>
-      lost !== undefined &&
-      describeOffering(offering) !== describeOffering(lost) &&
-      isOpen(memory, facts)(offering);
-    const alternatives = offeringsOf(alike).filter(isAlternative);
-    const inPlace = alternatives.find(({ zone }) => facts.slices < 2 || zone === lost?.zone);
-    const [elsewhere] = commonZones(jobs, isAlternative).filter((zone) => zone !== lost?.zone);
-    const gone = `Pool ${name} is not back ${formatDuration(replaceAfter)} after a spot interruption`;
-    if (inPlace) {
-      Object.assign(pool, { retiring: { reason: 'Interrupted', since: now }, interruptedAt: undefined });
-      orders.events.push({
-        on: [ref],
-        type: 'Warning',
-        reason: 'ReplacingSlice',
-        message: `${gone}; replacing it with ${describeOffering(inPlace)}.`,
-      });
-    } else if (elsewhere && alike.length > 0) {
-      releaseAll(draft, facts, `${gone}; all slices move to ${elsewhere}.`, elsewhere);
-    } else {
-      lookAt.push(now + Math.min(replaceAfter, LOOK_FOR_ALTERNATIVES));
-    }
-  }
 }

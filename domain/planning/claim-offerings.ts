@@ -37,7 +37,7 @@ export function zoneProblem(zone: string, cloud: Settings['cloud']): string | un
     return isZone(zone) && regionOf(zone) === region ? undefined : `${zone} is not a zone of ${region}`;
   }
   const region = /^([a-z0-9]+)-\d$/.exec(zone)?.[1];
-  const home = (cloud.provider === 'aks' ? cloud.location?.toLowerCase() : undefined) ?? region ?? 'eastus2';
+  const home = (cloud.provider === 'aks' ? cloud.location : undefined) ?? region ?? 'eastus2';
   return region === home ? undefined : `${zone} is not a zone such as ${home}-1`;
 }
 

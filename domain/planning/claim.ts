@@ -6,32 +6,21 @@ import { GPU_MACHINES, gpuOfMachine, gpusOf } from '../hardware/gpus.ts';
 import { tpuOfMachine } from '../hardware/tpus.ts';
 import { isDeleting, type Labels, type NodeClaim } from '../kubernetes.ts';
 import { CAPACITY_TYPE, INSTANCE_TYPE } from '../labels.ts';
-import { isOwnershipKey, ownershipLabels } from '../ownership.ts';
+import { KAITO_CREATED, KAITO_NODE_POOL, ownershipLabels } from '../ownership.ts';
 import type { Plan, PlanContext } from '../plan.ts';
 import type { Accelerator, Offering, PoolSpec } from '../pool.ts';
 import { GIB, parseQuantity } from '../quantity.ts';
 import type { Provider, Settings } from '../settings/settings.ts';
 import { admits, listed, offeringsFor, unmet } from './claim-offerings.ts';
 import { GPU_ACCELERATOR, GPU_RESOURCE } from './keys.ts';
-import { labelProblem } from './node-labels.ts';
-import { GKE_POOL_NAME } from './pool-name.ts';
-import { orRefusal, quote, refuse } from './refusal.ts';
+import { isOurKey, labelProblem } from './node-labels.ts';
+import { nameProblem } from './pool-name.ts';
+import { orRefusal, refuse } from './refusal.ts';
 
 const OS = 'kubernetes.io/os';
 
 /** Label domains that the kubelet or the cloud keeps for itself. */
 const RESERVED = /(^|\.)(kubernetes\.io|k8s\.io|cloud\.google\.com|kubernetes\.azure\.com)\/|^agentpool$/;
-
-const NAMES = {
-  aks: { pattern: /^[a-z][a-z0-9]{0,11}$/, rule: 'up to 12 lower-case letters and digits' },
-  gke: { pattern: GKE_POOL_NAME, rule: 'up to 40 lower-case letters, digits and dashes' },
-};
-
-/** A claim's pool has the claim's name, so the cloud's rule for pool names binds. */
-export function nameProblem(name: string, provider: Provider): string | undefined {
-  if (provider === 'none' || NAMES[provider].pattern.test(name)) return undefined;
-  return `${quote(name)} cannot name a node pool: use ${NAMES[provider].rule}, with a letter first`;
-}
 
 /** The one-node pools that would serve a claim. `nodeClass` is absent when the cluster has no such object. */
 export const planClaim = (claim: NodeClaim, nodeClass: NodeClass | undefined, context: PlanContext): Plan =>
@@ -151,13 +140,13 @@ function labelsAskedFor(claim: NodeClaim): Labels {
     return first === undefined || key.startsWith('karpenter.azure.com/') ? [] : [[key, first] as const];
   });
   const labels = { ...Object.fromEntries(required), ...claim.metadata.labels };
-  return labelsWhere(labels, (key) => !RESERVED.test(key) && !isOwnershipKey(key));
+  return labelsWhere(labels, (key) => !RESERVED.test(key) && !isOurKey(key));
 }
 
 /** With these, gpu-provisioner would take the pool for one of its own. */
 const kaitoLabels = (claim: NodeClaim, { machineType }: Offering): Labels => ({
-  'karpenter.sh/nodepool': 'kaito',
+  [KAITO_NODE_POOL]: 'kaito',
   ...labelsAskedFor(claim),
   'kaito.sh/machine-type': machineType.includes('Standard_N') ? 'gpu' : 'cpu',
-  'kaito.sh/creation-timestamp': claim.metadata.creationTimestamp.replaceAll(':', '-'),
+  [KAITO_CREATED]: claim.metadata.creationTimestamp.replaceAll(':', '-'),
 });

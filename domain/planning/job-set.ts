@@ -1,11 +1,19 @@
 import { createHash } from 'node:crypto';
 import type { JobSet, Labels, Pod, PodSpec, ReplicatedJob } from '../kubernetes.ts';
-import { COMPLETION_INDEX, JOB_KEY, JOBSET_NAME, JOBSET_UID, REPLICATED_JOB } from '../labels.ts';
+import {
+  COMPLETION_INDEX,
+  JOB_KEY,
+  JOBSET_NAME,
+  JOBSET_UID,
+  REPLICATED_JOB,
+  RESTART_ATTEMPT,
+} from '../labels.ts';
 import type { PlanContext } from '../plan.ts';
 import { chipsOf } from '../pool.ts';
+import type { PoolDefaults } from '../settings/settings.ts';
 import { planJob } from './job-plan.ts';
 import { NAMESPACED_JOB, ONE_JOB_TAINT } from './keys.ts';
-import { wantsPool } from './waiting.ts';
+import { usesAccelerator, wantsPool } from './waiting.ts';
 import { podsAtOnce } from './workload.ts';
 
 const EXCLUSIVE_TOPOLOGY = 'alpha.jobset.sigs.k8s.io/exclusive-topology';
@@ -37,6 +45,12 @@ export function wholeDemand(jobSet: JobSet, context: PlanContext): WholeDemand {
   }
   return demand;
 }
+
+/** How many of its Jobs use accelerators. Selectors do not count, since a webhook may add them to the pods. */
+export const acceleratorJobs = (jobSet: JobSet, defaults: PoolDefaults): number =>
+  withPods(jobSet)
+    .filter((job) => usesAccelerator(leaderOf(jobSet, job, 0), defaults))
+    .reduce((sum, job) => sum + replicasOf(job), 0);
 
 export const replicasOf = ({ replicas = 1 }: ReplicatedJob): number => replicas;
 
@@ -96,7 +110,7 @@ function jobLabels({ metadata, spec, status }: JobSet, job: ReplicatedJob, index
     'jobset.sigs.k8s.io/job-global-index': String(total(jobs.slice(0, jobs.indexOf(job))) + index),
     'jobset.sigs.k8s.io/replicatedjob-replicas': String(replicasOf(job)),
     'jobset.sigs.k8s.io/global-replicas': String(total(jobs)),
-    'jobset.sigs.k8s.io/restart-attempt': String(status?.restarts ?? 0),
+    [RESTART_ATTEMPT]: String(status?.restarts ?? 0),
   };
 }
 

@@ -6,13 +6,14 @@ import { splitList } from '../list.ts';
 import { ownershipLabels } from '../ownership.ts';
 import type { PlanContext, Refusal } from '../plan.ts';
 import type { PoolSpec } from '../pool.ts';
-import type { PoolDefaults } from '../settings/settings.ts';
+import type { PoolDefaults, Settings } from '../settings/settings.ts';
+import { zoneProblem } from './claim-offerings.ts';
 import { describeMachines, machinesWith, whyUnsold } from './gpu-sizing.ts';
 import { type ManualInput, readManualInput } from './manual-input.ts';
 import { isOurKey, isSystemKey } from './node-labels.ts';
 import { capacitiesIn, defaultCapacities, offeringsOf, usable, zonesIn } from './offerings.ts';
 import { checkedLabels } from './pool-labels.ts';
-import { GKE_POOL_NAME } from './pool-name.ts';
+import { brokenNameRule } from './pool-name.ts';
 import { gkePoolSpec, type Hardware } from './pool-spec.ts';
 import { orRefusal, quote, refuse, stated } from './refusal.ts';
 import { sizeSlice } from './tpu-sizing.ts';
@@ -31,12 +32,15 @@ export const planManual = (typed: unknown, { settings, clusterUid, now }: PlanCo
 
     const input = readManualInput(typed);
     const { name, ttl } = input;
+    const rule = brokenNameRule(name, provider);
+    if (rule) wrong('name', name, `it must be ${rule}`);
     const owned = ownershipLabels({ kind: 'Manual', name, expiresAt: now + ttl }, { clusterUid, now });
     const labels = checkedLabels({ ...labelsOf(input), ...owned });
     return {
       name,
       ttl,
-      choices: provider === 'gke' ? onGke(input, labels, settings.defaults) : onAks(input, labels),
+      choices:
+        provider === 'gke' ? onGke(input, labels, settings.defaults) : onAks(input, labels, settings.cloud),
     };
   });
 
@@ -50,13 +54,6 @@ function labelsOf({ labels = {} }: ManualInput): Labels {
 }
 
 function onGke(input: ManualInput, labels: Labels, defaults: PoolDefaults): PoolSpec[] {
-  if (!GKE_POOL_NAME.test(input.name)) {
-    wrong(
-      'name',
-      input.name,
-      'it must be at most 40 lowercase letters, digits and dashes, with a letter first and no dash last',
-    );
-  }
   const hardware = gkeHardware(input);
   const zones = input.zones === undefined ? defaults.zones : zonesIn(input.zones, 'zones');
   const listed =
@@ -110,11 +107,8 @@ function gpuPool(type: string, { topology, chipsPerNode, machineType, nodes = 1 
   return { machineType: machine.machineType, nodeCount: nodes, accelerator: gpusOf(machine) };
 }
 
-function onAks(input: ManualInput, labels: Labels): PoolSpec[] {
-  const { name, machineType = '', nodes = 1, capacity = 'on-demand' } = input;
-  if (!/^[a-z][a-z0-9]{0,11}$/.test(name)) {
-    wrong('name', name, 'it must be at most 12 lowercase letters and digits, with a letter first');
-  }
+function onAks(input: ManualInput, labels: Labels, cloud: Settings['cloud']): PoolSpec[] {
+  const { machineType = '', nodes = 1, capacity = 'on-demand' } = input;
   for (const field of ['accelerator', 'topology', 'chipsPerNode'] as const) {
     if (input[field] !== undefined)
       wrong(field, input[field], 'on AKS, machineType alone chooses the hardware');
@@ -123,8 +117,8 @@ function onAks(input: ManualInput, labels: Labels): PoolSpec[] {
     wrong('machineType', input.machineType, 'it takes a VM size, such as Standard_NC24ads_A100_v4');
   }
   const zones = splitList(input.zones ?? '');
-  if (!zones.every((zone) => /^[a-z][a-z0-9]*-\d$/.test(zone)))
-    wrong('zones', input.zones, 'it takes zones, such as eastus2-1');
+  const badZone = zones.map((zone) => zoneProblem(zone, cloud)).find(Boolean);
+  if (badZone) wrong('zones', input.zones, badZone);
 
   const capacities = capacitiesIn(capacity, 'capacity');
   if (capacities.some(({ reservation }) => reservation))

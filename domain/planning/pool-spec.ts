@@ -8,9 +8,6 @@ export interface Hardware extends Pick<PoolShape, 'nodeCount' | 'accelerator' | 
   machineType: string;
 }
 
-/** A TPU host runs one workload pod, and a low ceiling spares the cluster's pod addresses. */
-const PODS_PER_TPU_HOST = 15;
-
 /** A GKE pool with the operator's defaults. */
 export function gkePoolSpec(
   { nodeCount, accelerator, placement }: Hardware,
@@ -30,6 +27,5 @@ export function gkePoolSpec(
     networkTags,
     disk,
     secureBoot,
-    ...(accelerator?.kind === 'tpu' && { maxPodsPerNode: PODS_PER_TPU_HOST }),
   };
 }

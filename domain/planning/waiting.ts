@@ -5,7 +5,7 @@ import { DISABLED, GPU_ACCELERATOR, GPU_RESOURCE, TPU_RESOURCE, TPU_TOPOLOGY } f
 import { requestOf } from './requests.ts';
 
 /** The first pod of its Job. It asks for the pool on behalf of the rest. */
-export const isLeader = (pod: Pod): boolean => pod.metadata.annotations?.[COMPLETION_INDEX] === '0';
+const isLeader = (pod: Pod): boolean => pod.metadata.annotations?.[COMPLETION_INDEX] === '0';
 
 const requested = (pod: Pod, resources: string[]): string[] =>
   resources.filter((resource) => requestOf(pod.spec, resource) > 0);

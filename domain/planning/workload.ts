@@ -36,7 +36,7 @@ export function podsAtOnce({ template }: ReplicatedJob): number {
   return Math.min(parallelism, completions);
 }
 
-/** How many pods run with this one, itself included. Only the leader exists until it has a Node. */
+/** How many pods run with this one, itself included. Under exclusive placement the others do not exist yet. */
 export function jobSizeOf(pod: Pod, jobSet: JobSet): number {
   const job = replicatedJobOf(pod, jobSet);
   return job ? Math.max(1, podsAtOnce(job)) : 1;

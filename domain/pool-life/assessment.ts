@@ -41,7 +41,7 @@ export function noteAssessment(
     memory.inCharge = true;
     memory.shape = found.pool;
     memory.madeFor = found.ownership.owner;
-    memory.createdAt = found.ownership.createdAt ?? memory.createdAt;
+    memory.createdAt ??= found.ownership.createdAt;
     // The cloud went on trying, and succeeded after all.
     if (found.pool.state === 'running') memory.createFailed = undefined;
   }

@@ -4,6 +4,7 @@ import {
   chipsOf,
   describeOffering,
   describeShape,
+  isScarcity,
   type CloudPool,
   type Fault,
   type Offering,
@@ -151,7 +152,7 @@ export function reportOf({
     offering: shape?.offering,
     nodeCount: shape?.nodeCount,
     failure,
-    scarce: waitingOn?.scarce === true || failure?.outcome === 'Stockout' || failure?.outcome === 'Quota',
+    scarce: waitingOn?.scarce === true || isScarcity(failure?.outcome),
   };
 }
 

@@ -1,7 +1,8 @@
 import { parseDuration } from '../duration.ts';
 import { hasTaint, type Labels, type Node, type Taint } from '../kubernetes.ts';
 import { FOLLOWS, KEEP, KEEP_WARM, RELEASING } from '../labels.ts';
-import type { JobSetOwner } from '../owner.ts';
+import type { JobSetOwner, Owner } from '../owner.ts';
+import type { Ours } from '../ownership.ts';
 
 const WARM_UNTIL = 'poolwright.dev/warm-until';
 
@@ -28,6 +29,9 @@ export function marksOn(nodes: Node[]): NodeMarks {
     keepWarm: parseDuration(first(KEEP_WARM) ?? ''),
   };
 }
+
+/** Whom a pool serves: the JobSet that it has passed to, or else the owner that it was made for. */
+export const keeperOn = (nodes: Node[], { owner }: Ours): Owner => marksOn(nodes).follows ?? owner;
 
 export const isReleasing = (node: Node): boolean => hasTaint(node, RELEASING_TAINT);
 

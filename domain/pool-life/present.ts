@@ -2,9 +2,10 @@ import { formatDuration } from '../duration.ts';
 import { isTrue, type Node } from '../kubernetes.ts';
 import { describeOwner, sameOwner, type Owner } from '../owner.ts';
 import type { Ownership } from '../ownership.ts';
+import { isChanging, isScarcity } from '../pool.ts';
 import { clockTime } from '../time.ts';
 import type { PoolMemory } from './memory.ts';
-import { marksOn } from './node-marks.ts';
+import { keeperOn } from './node-marks.ts';
 import type { DeleteReason, Retirement } from './report.ts';
 import { servingDetail, type Case, type PoolFacts, type Step } from './step.ts';
 
@@ -17,7 +18,7 @@ export const NOT_OURS = {
 const CHANGING = { provisioning: 'Creating', stopping: 'Deleting', reconciling: 'Ready' } as const;
 
 const RETIREMENTS: Record<Exclude<Retirement, 'GiveWay'>, string> = {
-  Surplus: 'its Job runs on another pool',
+  Surplus: 'its Job runs on another pool, or is no longer in the JobSet',
   Unusable: 'it is Ready and empty, yet its pod stays unschedulable',
   Interrupted: 'its slice did not come back after a spot interruption',
   PartialCapacity: 'its JobSet cannot get all of its slices here',
@@ -35,7 +36,7 @@ export function keeperOf(
       : { do: 'leave', detail: `Left alone: ${why}.` };
   if (!ownership.ours) return stayAway(NOT_OURS[ownership.why]);
 
-  const keeper = memory.follows ?? marksOn(nodes).follows ?? ownership.owner;
+  const keeper = memory.follows ?? keeperOn(nodes, ownership);
   const mayAct = memory.request ? sameOwner(memory.request.owner, keeper) : memory.inCharge;
   return mayAct ? { keeper, ownership } : stayAway(`it serves ${describeOwner(keeper)}`);
 }
@@ -48,7 +49,7 @@ export const describeEnd = (keeper: Owner, { object }: PoolFacts['standing']): s
 /** What to do about a pool of ours that exists. */
 export function decidePresent(memory: PoolMemory, facts: PoolFacts): Step | Case {
   const { pool, standing, keeper, settings, now } = facts;
-  if (pool.state === 'provisioning' || pool.state === 'stopping' || pool.state === 'reconciling') {
+  if (isChanging(pool.state)) {
     return {
       do: 'await',
       phase: CHANGING[pool.state],
@@ -107,10 +108,7 @@ function hasFailed(
     case 'errored':
       return createFailed || demand !== undefined || (keeper.kind !== 'NodeClaim' && nodes.length === 0);
     case 'degraded':
-      return (
-        short &&
-        (createFailed || (demand !== undefined && ['Stockout', 'Quota'].includes(pool.fault?.kind ?? '')))
-      );
+      return short && (createFailed || (demand !== undefined && isScarcity(pool.fault?.kind)));
     case 'unknown':
       return short && demand !== undefined && now - demand.since >= settings.pools.unusedTimeout;
     default:

@@ -16,7 +16,12 @@ export interface PoolRequest {
 export interface Review {
   retire?: Retirement;
   /** The JobSet that asks for the retirement, which counts only while the pool is that JobSet's. */
-  by?: { uid: string; jobKey?: string };
+  by?: {
+    uid: string;
+    jobKey?: string;
+    /** Whom to tell that there is no such pool, in a run that knows of no keeper. */
+    owner?: Owner;
+  };
   /** Set by the collector, so that a delete is reported as a collected leak. */
   collector?: boolean;
 }

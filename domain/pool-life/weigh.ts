@@ -1,11 +1,12 @@
-import { parseDuration } from '../duration.ts';
+import { isHealthy } from '../interruptions/notice.ts';
 import { isTrue, qualifiedName, type Pod } from '../kubernetes.ts';
-import { KEEP, KEEP_WARM } from '../labels.ts';
+import { KEEP } from '../labels.ts';
 import { sameOwner, type JobSetOwner } from '../owner.ts';
 import { clockTime, earliest, nextLook, timeOf } from '../time.ts';
-import { isKept, marksOn, type NodeMarks } from './node-marks.ts';
+import { isKept } from './node-marks.ts';
 import type { DeleteReason, Review } from './report.ts';
 import { servingDetail, type Case, type Keep, type PoolFacts, type Step } from './step.ts';
+import { warmthEnds } from './warmth.ts';
 
 /** How long Kubernetes gets to start terminating the pods of a JobSet that ended under them. */
 const CASCADE = 2000;
@@ -18,7 +19,7 @@ export interface Occupant {
 
 export interface Evidence {
   occupants: Occupant[];
-  /** For `Surplus`: its Job is bound elsewhere, and no waiting pod could run on the pool. */
+  /** For `Surplus`: its Job is bound elsewhere or gone, and no waiting pod could run on the pool. */
   spare?: boolean;
 }
 
@@ -38,6 +39,10 @@ export function weigh(against: Case, facts: PoolFacts, evidence: Evidence, revie
     until,
     brief,
   });
+
+  const serving: Keep = { do: 'keep', phase: 'Ready', detail: servingDetail(facts) };
+  const isBack = nodes.filter(isHealthy).length >= Math.max(1, nodes.length, pool.nodeCount);
+  if (reason === 'Interrupted' && isBack) return serving;
 
   const isKeepers = ({ jobSet }: Occupant): boolean => sameOwner(jobSet?.owner, keeper);
   const occupants = evidence.occupants.filter(
@@ -80,9 +85,7 @@ export function weigh(against: Case, facts: PoolFacts, evidence: Evidence, revie
   }
 
   const isUnusable = standing.demand && nodes.length > 0 && nodes.every((node) => isTrue(node, 'Ready'));
-  if ((reason === 'Surplus' && !evidence.spare) || (reason === 'Unusable' && !isUnusable)) {
-    return { do: 'keep', phase: 'Ready', detail: servingDetail(facts) };
-  }
+  if ((reason === 'Surplus' && !evidence.spare) || (reason === 'Unusable' && !isUnusable)) return serving;
 
   const bornAt = earliest(nodes.map(({ metadata }) => timeOf(metadata.creationTimestamp))) ?? 0;
   const grownAt = bornAt + settings.pools.minLifespan;
@@ -104,35 +107,4 @@ function graceEnds({ metadata }: Pod, cap: number): number {
   const end = timeOf(metadata.deletionTimestamp);
   if (end === undefined) return 0;
   return Math.min(end, end - (metadata.deletionGracePeriodSeconds ?? 0) * 1000 + cap);
-}
-
-/** How long a pool stays warm when its Nodes say nothing: as it was made, or as the settings say. */
-const keepWarmOf = ({ pool, settings }: PoolFacts): number =>
-  parseDuration(pool.labels[KEEP_WARM] ?? '') ?? settings.pools.keepWarm;
-
-function warmthEnds(facts: PoolFacts, finishedAt: number): number {
-  const { pool, nodes, keeper, standing, settings } = facts;
-  if (keeper.kind !== 'JobSet' || pool.state !== 'running' || nodes.length === 0) return 0;
-  const marks = marksOn(nodes);
-  const keepWarm = Math.min(
-    standing.keepWarm ?? marks.keepWarm ?? keepWarmOf(facts),
-    settings.pools.maxKeepWarm,
-  );
-  if (keepWarm === 0) return 0;
-  return standing.since === undefined
-    ? (marks.warmUntil ?? finishedAt + keepWarm)
-    : standing.since + keepWarm;
-}
-
-/** What the Nodes of a pool that we keep should say. */
-export function marksFor(facts: PoolFacts, step: Keep): NodeMarks {
-  const { nodes, keeper, ownership, standing } = facts;
-  const current = marksOn(nodes);
-  const keepWarm = standing.keepWarm ?? current.keepWarm;
-  const finished = standing.state === 'finished';
-  return {
-    follows: keeper.kind === 'JobSet' && !sameOwner(keeper, ownership.owner) ? keeper : undefined,
-    warmUntil: step.phase === 'Warm' ? step.until : finished ? current.warmUntil : undefined,
-    keepWarm: keepWarm === keepWarmOf(facts) ? undefined : keepWarm,
-  };
 }

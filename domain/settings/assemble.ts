@@ -1,4 +1,4 @@
-import { isZone } from './locations.ts';
+import { azureRegion, isZone } from './locations.ts';
 import type { PoolDefaults, Settings } from './settings.ts';
 import type { Values } from './variables.ts';
 
@@ -66,7 +66,7 @@ function cloudOf(env: Values): Settings['cloud'] {
         tenantId: env.AZURE_TENANT_ID ?? '',
         resourceGroup: env.ARM_RESOURCE_GROUP ?? '',
         cluster: env.AZURE_CLUSTER_NAME ?? '',
-        location: env.LOCATION,
+        location: env.LOCATION && azureRegion(env.LOCATION),
         credential: env.DEPLOYMENT_MODE === 'managed' ? 'managed' : 'workload-identity',
         endpoint: env.AZURE_ARM_ENDPOINT,
       };

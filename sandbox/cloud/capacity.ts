@@ -2,7 +2,7 @@ import { matchesPool } from './match.ts';
 import type { Pool } from './model.ts';
 import type { Capacity, FailureKind, Lift, PoolShape, Quota, Reservation, Scope, Stock } from './types.ts';
 
-export class Inventory implements Capacity {
+export class Supply implements Capacity {
   private readonly stocks = new Map<string, Stock>();
   private readonly quotas = new Map<string, Quota>();
   private readonly reservations = new Map<string, Reservation>();

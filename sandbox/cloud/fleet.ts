@@ -1,5 +1,5 @@
 import { randomInt, randomUUID } from 'node:crypto';
-import { Inventory } from './capacity.ts';
+import { Supply } from './capacity.ts';
 import { FaultBoard } from './faults.ts';
 import { Recorder } from './ledger.ts';
 import { Machines } from './machines.ts';
@@ -17,7 +17,7 @@ export class Fleet {
   readonly timers = new Timers();
   readonly ledger = new Recorder();
   readonly faults = new FaultBoard(this.pools);
-  readonly inventory = new Inventory(this.pools);
+  readonly inventory = new Supply(this.pools);
   readonly machines: Machines;
   readonly timings: { createMs: number; deleteMs: number };
   readonly maxOperations: number;

@@ -1,7 +1,6 @@
-import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
+import { close, listen, LOOPBACK } from '../ports.ts';
 import type { Fleet } from './fleet.ts';
 import { Refusal, type Api, type Reply, type Route } from './model.ts';
 import { inBackground } from './timers.ts';
@@ -21,15 +20,7 @@ export async function serve(api: Api, fleet: Fleet): Promise<{ url: string; clos
   });
   // Closing idle connections would now and then reset a request: a fault that nobody asked for.
   server.keepAliveTimeout = 0;
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    close: async () => {
-      if (!server.listening) return;
-      server.close().closeAllConnections();
-      await once(server, 'close');
-    },
-  };
+  return { url: `http://${LOOPBACK}:${await listen(server)}`, close: () => close(server) };
 }
 
 async function handle(

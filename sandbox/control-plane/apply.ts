@@ -14,7 +14,7 @@ interface Discovery {
   resources: { name: string; kind: string; namespaced: boolean }[];
 }
 
-export function parseManifests(yaml: string): Manifest[] {
+function parseManifests(yaml: string): Manifest[] {
   return parseAllDocuments(yaml).flatMap((document) => {
     if (document.errors[0]) throw document.errors[0];
     return (document.toJS() as Manifest | null) ?? [];

@@ -106,9 +106,7 @@ async function startEtcd(workspace: Workspace, path: string): Promise<string> {
 }
 
 function spawnApiServer(workspace: Workspace, programs: SandboxPrograms, setup: ApiServerSetup): Child {
-  const path = programs['kube-apiserver'];
-  // Memory is cheaper than processor time here.
-  return workspace.spawn('kube-apiserver', { path, args: apiServerFlags(setup), env: { GOGC: '300' } });
+  return workspace.spawn('kube-apiserver', { path: programs['kube-apiserver'], args: apiServerFlags(setup) });
 }
 
 /** Fails until the API server has written its certificate. */

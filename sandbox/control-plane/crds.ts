@@ -1,17 +1,17 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { jobSets, nodeClaims, resource } from '../../activities/kube/resources.ts';
+import { jobSets, nodeClaims, poolClasses, resource } from '../../activities/kube/resources.ts';
 import { flags, run } from '../child.ts';
 import { packagePath } from '../paths.ts';
 import { eventually } from '../wait.ts';
 import type { Admin } from './control-plane.ts';
 
-export const CUSTOM_RESOURCES = {
+const CUSTOM_RESOURCES = {
   JobSet: jobSets,
   NodeClaim: nodeClaims,
   AKSNodeClass: resource('karpenter.azure.com/v1beta1', 'AKSNodeClass', 'aksnodeclasses'),
   ECSNodeClass: resource('karpenter.k8s.alibabacloud/v1alpha1', 'ECSNodeClass', 'ecsnodeclasses'),
-  PoolClass: resource('poolwright.dev/v1alpha1', 'PoolClass', 'poolclasses'),
+  PoolClass: poolClasses,
 };
 
 export type CustomKind = keyof typeof CUSTOM_RESOURCES;

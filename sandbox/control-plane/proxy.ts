@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import https from 'node:https';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { close, listen, LOOPBACK } from '../ports.ts';
 import type { Admin } from './control-plane.ts';
 
@@ -37,7 +36,6 @@ export class ApiProxy {
   private readonly watches = new Map<OpenWatch, ProxiedRequest>();
   private readonly agent: https.Agent;
   private readonly server: https.Server;
-  private watchDelay = 0;
 
   constructor(private readonly upstream: Pick<Admin, 'access' | 'tls'>) {
     this.agent = new https.Agent({ keepAlive: true, ca: upstream.tls.cert });
@@ -84,15 +82,9 @@ export class ApiProxy {
     }
   }
 
-  /** Delivers every watch event this late from now on, in order. */
-  delayWatches(milliseconds: number): void {
-    this.watchDelay = milliseconds;
-  }
-
-  /** Lifts every fault and delay. */
+  /** Lifts every fault. */
   heal(): void {
     this.faults.clear();
-    this.watchDelay = 0;
   }
 
   private openWatches(path = /./): OpenWatch[] {
@@ -141,12 +133,8 @@ export class ApiProxy {
     const watch = { response: to, silenced: false };
     this.watches.set(watch, request);
     to.flushHeaders();
-    let queue = Promise.resolve();
     const deliver = (send: () => void): void => {
-      const due = this.watchDelay > 0 ? sleep(this.watchDelay, undefined, { ref: false }) : undefined;
-      queue = Promise.all([queue, due]).then(() => {
-        if (!watch.silenced) send();
-      });
+      if (!watch.silenced) send();
     };
     // Only whole lines are passed on, so that an event of ours never lands inside one of the server's.
     let partial = '';

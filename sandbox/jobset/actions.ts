@@ -20,14 +20,17 @@ export const submitJobSet = (kube: Kube, options: JobSetOptions): Promise<JobSet
 export const podsOf = (kube: Kube, { metadata }: KubeObject): Promise<Pod[]> =>
   kube.list(pods, { namespace: metadata.namespace, labelSelector: `${JOBSET_UID}=${metadata.uid}` });
 
+export const podCount = ({ replicatedJobs = [] }: JobSet['spec']): number =>
+  replicatedJobs.reduce(
+    (sum, { replicas = 1, template }) => sum + replicas * (template.spec.parallelism ?? 1),
+    0,
+  );
+
 /** Waits until every pod of the JobSet's current attempt runs, and returns them. */
 export function untilRunning(kube: Kube, jobSet: KubeObject, patience?: Patience): Promise<Pod[]> {
   return eventually(async () => {
     const { spec, status } = await read(kube, jobSet);
-    const wanted = (spec.replicatedJobs ?? []).reduce(
-      (sum, { replicas = 1, template }) => sum + replicas * (template.spec.parallelism ?? 1),
-      0,
-    );
+    const wanted = podCount(spec);
     const running = (await podsOf(kube, jobSet)).filter(
       (pod) =>
         pod.status?.phase === 'Running' &&

@@ -26,7 +26,6 @@ export interface JobSetOptions {
   /** On the JobSet. */
   annotations?: Labels;
   podAnnotations?: Labels;
-  podLabels?: Labels;
   /** Whether each Job gets a node pool to itself. Default: true. */
   exclusive?: boolean;
   suspend?: boolean;
@@ -77,7 +76,6 @@ function podOf(options: JobSetOptions, topology: string, chips: number): object 
   const { accelerator = 'tpu-v6e-slice', limits = { 'google.com/tpu': chips } } = options;
   return {
     metadata: {
-      labels: options.podLabels,
       annotations: {
         [RUN_SECONDS]: options.runSeconds?.toString(),
         [SHUTDOWN_SECONDS]: options.shutdownSeconds?.toString(),

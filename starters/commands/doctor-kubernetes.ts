@@ -1,5 +1,12 @@
 import { Kube } from '../../activities/kube/client.ts';
-import { jobSets, namespaces, nodeClaims, resource, type Resource } from '../../activities/kube/resources.ts';
+import {
+  jobSets,
+  namespaces,
+  nodeClaims,
+  poolClasses,
+  resource,
+  type Resource,
+} from '../../activities/kube/resources.ts';
 import { isKubeError } from '../../activities/kube/transport.ts';
 import { messageOf } from '../../domain/errors.ts';
 import { failed, ok, skipped, warning, type Check } from '../../domain/insight/check.ts';
@@ -16,7 +23,6 @@ const identityReviews = resource<{ status: { userInfo: { username: string } } }>
   'SelfSubjectReview',
   'selfsubjectreviews',
 );
-const poolClasses = resource('poolwright.dev/v1alpha1', 'PoolClass', 'poolclasses');
 
 const INSTALL = new Map<Resource<unknown>, string>([
   [jobSets, 'For JobSets, install the JobSet controller.'],

@@ -4,8 +4,9 @@ import { failed, ok, skipped, warning, type Check } from '../../domain/insight/c
 import { nameSome } from '../../domain/list.ts';
 import type { Settings } from '../../domain/settings/settings.ts';
 import { capacityAt } from '../../workflows/ids.ts';
-import { ACCELERATOR, OWNER, PHASE } from '../../workflows/search-attributes.ts';
+import { SEARCH_ATTRIBUTES } from '../../workflows/search-attributes.ts';
 import { Inventory } from '../inventory.ts';
+import { unsearchable } from '../search-attributes.ts';
 
 const CALL_TIMEOUT = 10_000;
 
@@ -55,16 +56,9 @@ async function checkWorkers(client: Client, settings: Settings): Promise<Check> 
   );
 }
 
-/** Tries each in a search, since Temporal Cloud lets no client list them. */
 async function checkSearchAttributes(client: Client): Promise<Check> {
-  const names = [OWNER, PHASE, ACCELERATOR].map(({ name }) => name);
-  const searches = await Promise.allSettled(
-    names.map((name) =>
-      client.withDeadline(Date.now() + CALL_TIMEOUT, () => client.workflow.count(`${name} = "x"`)),
-    ),
-  );
-  const missing = names.filter((_, index) => searches[index]?.status === 'rejected');
-  if (missing.length === 0) return ok('Search attributes', `Registered: ${names.join(', ')}.`);
+  const missing = await unsearchable(client);
+  if (missing.length === 0) return ok('Search attributes', `Registered: ${SEARCH_ATTRIBUTES.join(', ')}.`);
 
   const flags = missing.map((name) => `--name ${name} --type Keyword`).join(' ');
   return warning(

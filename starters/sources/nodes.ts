@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { nodes } from '../../activities/kube/resources.ts';
 import { INITIALIZED, TERMINATION } from '../../domain/claims/keys.ts';
-import { isTainted, noticeOn, signOn, taintsUnder, targetOf } from '../../domain/interruptions/notice.ts';
+import { isTainted, noticeOn, noticePatch, signOn, targetOf } from '../../domain/interruptions/notice.ts';
 import { hasFinalizer, isDeleting, isTrue, poolOf, type Node } from '../../domain/kubernetes.ts';
 import { KEEP } from '../../domain/labels.ts';
 import { ownerIn } from '../../domain/ownership.ts';
@@ -39,12 +39,9 @@ export const nodeSource = (settings: Settings): Source<Node, Digest> => ({
   // A hundred notices at once take seconds to start as many workflows, out of the thirty that they give.
   reflex(node, kube) {
     if (!signOn(node) || isTainted(node)) return undefined;
-    return kube.edit(nodes, node, (current) => {
-      const taints = isTainted(current)
-        ? undefined
-        : taintsUnder(noticeOn([current], settings, Date.now()), current);
-      return taints && { spec: { taints } };
-    });
+    return kube.edit(nodes, node, (current) =>
+      isTainted(current) ? undefined : noticePatch(noticeOn([current], settings, Date.now()), current),
+    );
   },
 
   digest(node) {

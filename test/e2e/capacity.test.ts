@@ -2,8 +2,9 @@ import assert from 'node:assert/strict';
 import { nodes } from '../../activities/kube/resources.ts';
 import type { JobSetStatus } from '../../domain/job-sets/memory.ts';
 import { capacityAt, jobSetAt } from '../../workflows/ids.ts';
-import { capacityKit, poolsOf, zone, type Host } from '../support/capacity.ts';
+import { capacityKit, zone, type Host } from '../support/capacity.ts';
 import { concurrently, consistently, deleteJobSet, eventually, useSandbox } from '../support/index.ts';
+import { poolsOf } from '../support/job-set-steps.ts';
 
 const RETRY_INITIAL = 1000;
 const REPLACE_AFTER = 4000;

@@ -76,7 +76,7 @@ describe('NodeClaims on AKS', () => {
     },
 
     'refuses a name that no agent pool can have': () =>
-      refuses(kaitoClaim('ws-falcon.7b'), 'InvalidName', /"ws-falcon.7b".*12 lower-case/),
+      refuses(kaitoClaim('ws-falcon.7b'), 'InvalidName', /"ws-falcon.7b".*12 lowercase/),
     'refuses a claim with no instance type': () =>
       refuses(kaitoClaim('notype', { types: [] }), 'NoInstanceType', /instance-type/),
     'refuses a claim with no storage': () =>

@@ -183,6 +183,33 @@ describe("a JobSet's pools, in a cluster that has only the JobSet CRD", () => {
       await finish(jobSet, 2);
     },
 
+    async 'deletes the pool of a Job that only an earlier JobSet of its name had'() {
+      const orphan = await steps.seedOurs('shrunk', {}, 1);
+      const { jobSet } = await run('shrunk', { accelerator: 'tpu-v5-lite-podslice' });
+      await until(() => rig.cloud.pool(orphan) === undefined);
+      assert.deepEqual(
+        deletes('shrunk').map(({ pool }) => pool),
+        [orphan],
+      );
+      await finish(jobSet, 1);
+    },
+
+    async 'makes a pool for a later Job while the rest of an earlier one outlives its leader'() {
+      const podSpec = { schedulingGates: [{ name: 'example.com/gate' }] };
+      const jobSet = await submit('straggler', { slices: 2, topology: '2x4', podSpec });
+      const start = (job: number) =>
+        until(async () => {
+          const all = await podsOf(rig.kube, jobSet);
+          const own = all.filter(({ metadata }) => metadata.name.startsWith(`straggler-workers-${job}-`));
+          for (const pod of own)
+            await rig.kube.patch(pods, pod.metadata, { spec: { schedulingGates: null } });
+          return own.filter(({ status }) => status?.phase === 'Running').length === 2 && own;
+        });
+      await finishPod(rig.kube, (await start(0))[0]);
+      await start(1);
+      await finish(jobSet, 2);
+    },
+
     async 'keeps a pool for as long as a Node has the keep label'() {
       const { jobSet, pool } = await run('kept');
       const [node] = await nodesIn(pool);

@@ -4,9 +4,10 @@ import { promisify } from 'node:util';
 import type { JobSet } from '../../domain/kubernetes.ts';
 import { CLI, packagePath } from '../../sandbox/paths.ts';
 import { capacityAt } from '../../workflows/ids.ts';
-import { capacityKit, poolsOf, type Host } from '../support/capacity.ts';
+import { capacityKit, type Host } from '../support/capacity.ts';
 import { poolwright } from '../support/cli.ts';
 import { completeJobSet, concurrently, deleteJobSet, eventually, useSandbox } from '../support/index.ts';
+import { poolsOf } from '../support/job-set-steps.ts';
 
 /** Each case has an accelerator to itself. Its hosts have four chips. */
 const LIMITS = {

@@ -1,9 +1,12 @@
 import assert from 'node:assert/strict';
 import { KubeConfig } from '@kubernetes/client-node';
+import { Messenger } from '../../activities/messenger.ts';
 import type { Labels } from '../../domain/kubernetes.ts';
+import { parseSettings } from '../../domain/settings/parse.ts';
 import type { Seed } from '../../sandbox/cloud/index.ts';
 import type { JobSetOptions } from '../../sandbox/jobset/builder.ts';
 import { jobSetAt, poolAt } from '../../workflows/ids.ts';
+import { review } from '../../workflows/messages.ts';
 import { readable } from '../support/histories.ts';
 import {
   completeJobSet,
@@ -302,4 +305,28 @@ describe('what a JobSet meets in GKE', () => {
     },
   };
   concurrently(cases, { atOnce: 10 });
+
+  it('goes by the state of a pool whose operations cannot be read, once they are overdue', async () => {
+    const unreadable = rig.cloud.faults.error({ verb: ['getOperation', 'listOperations'], status: 403 });
+    try {
+      const { jobSet, pool } = await run('blind');
+      await untilEvent(jobSet, 'NodePoolCreationSucceeded');
+      await finish(jobSet, 1);
+      await untilEnded(poolAt(pool));
+    } finally {
+      unreadable.lift();
+    }
+  });
+
+  it('answers a retirement that finds neither a pool nor its workflow', async () => {
+    await submit('forgetful', { unmanaged: true });
+    const owner = { kind: 'JobSet', namespace: 'default', name: 'forgetful' } as const;
+    const messenger = new Messenger(rig.temporal, parseSettings(rig.sandbox.env));
+    await messenger.signal(poolAt('never-made'), review, {
+      retire: 'PartialCapacity',
+      by: { uid: 'any', owner },
+    });
+    const heard = await until(async () => readable(await rig.workflow(jobSetAt(owner)).fetchHistory()));
+    assert.match(heard, /"name":"never-made","phase":"Gone"/);
+  });
 });

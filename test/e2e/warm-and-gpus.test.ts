@@ -4,7 +4,7 @@ import type { SweepResult } from '../../domain/collector/result.ts';
 import { conditionOf, type JobSet } from '../../domain/kubernetes.ts';
 import { FOLLOWS } from '../../domain/labels.ts';
 import { sweepAt } from '../../workflows/ids.ts';
-import { capacityKit, poolsOf, zone, type Wish } from '../support/capacity.ts';
+import { capacityKit, zone, type Wish } from '../support/capacity.ts';
 import {
   completeJobSet,
   concurrently,
@@ -13,6 +13,7 @@ import {
   restartJobSet,
   useSandbox,
 } from '../support/index.ts';
+import { poolsOf } from '../support/job-set-steps.ts';
 
 const KEEP_WARM_MAX = 20 * 60_000;
 

@@ -5,6 +5,7 @@ import type { PoolStatus } from '../../domain/pool-life/report.ts';
 import type { JobSetOptions } from '../../sandbox/jobset/builder.ts';
 import { capacityAt, poolAt } from '../../workflows/ids.ts';
 import { completeJobSet, eventually, untilRunning, type Rig } from './index.ts';
+import { poolsOf } from './job-set-steps.ts';
 
 /** Slices of one host. Cool-downs go by machine type, so cases that run together take one each. */
 const HOSTS = {
@@ -39,7 +40,6 @@ export interface Wish extends Omit<JobSetOptions, 'name'> {
 }
 
 export const zone = (letter: string) => `us-east5-${letter}`;
-export const poolsOf = (name: string) => new RegExp(`^${name}-[0-9a-f]+$`);
 
 /** What the suites on capacity and cost do with a rig, by the name of the JobSet. */
 export function capacityKit(rig: Rig) {

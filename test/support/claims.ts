@@ -8,7 +8,7 @@ import type { Rig } from './rig.ts';
 
 export * from './claim-manifests.ts';
 
-export const poolClasses = resource<WithConditions>('poolwright.dev/v1alpha1', 'PoolClass', 'poolclasses');
+export { poolClasses } from '../../activities/kube/resources.ts';
 export const aksClasses = resource('karpenter.azure.com/v1beta1', 'AKSNodeClass', 'aksnodeclasses');
 export const budgets = resource<KubeObject & { status?: { expectedPods: number; currentHealthy: number } }>(
   'policy/v1',

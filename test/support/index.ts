@@ -3,7 +3,7 @@ export * from '../../sandbox/jobset/actions.ts';
 export { UNMANAGED } from '../../sandbox/jobset/api.ts';
 export { tpuJobSet } from '../../sandbox/jobset/builder.ts';
 export { jobKey } from '../../sandbox/jobset/jobs.ts';
-export { EXIT_CODE, finishPod, RUN_SECONDS, SHUTDOWN_SECONDS } from '../../sandbox/kubelet/pod-status.ts';
+export { finishPod, SHUTDOWN_SECONDS } from '../../sandbox/kubelet/pod-status.ts';
 export { eventually } from '../../sandbox/wait.ts';
 export { concurrently } from './concurrently.ts';
 export { consistently } from './consistently.ts';

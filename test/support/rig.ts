@@ -15,7 +15,7 @@ const SUITE_TIMEOUT = 600_000;
 const LOG_LINES = 40;
 
 /** Waits that take minutes in production take a second or two here. */
-export const SHORT_TIMINGS = {
+const SHORT_TIMINGS = {
   NODE_MIN_LIFESPAN: '0s',
   NODEPOOL_DELETION_DELAY: '2s',
   CLOUD_POLL_INTERVAL: '200ms',

@@ -32,7 +32,6 @@ export function toAgentPool({ offering, nodeCount, labels, taints, ...spec }: Po
     osType: 'Linux',
     osSKU: spec.osSku ?? 'Ubuntu',
     osDiskSizeGB: spec.disk?.sizeGb,
-    maxPods: spec.maxPodsPerNode,
     nodeLabels: labels,
     nodeTaints: taints.map(({ key, value = '', effect }) => `${key}=${value}:${effect}`),
     tags: spec.tags,

@@ -2,9 +2,10 @@ import * as agentPools from '@azure/arm-containerservice/api/agentPools';
 import { get as getManagedCluster } from '@azure/arm-containerservice/api/managedClusters';
 import type { AgentPool, ManagedCluster } from '@azure/arm-containerservice/models';
 import type { CloudPool, PoolSpec } from '../../../domain/pool.ts';
+import { azureRegion } from '../../../domain/settings/locations.ts';
 import type { AksSettings } from '../../../domain/settings/settings.ts';
 import { type Cloud, CloudError, type Finished, type Operation } from '../cloud.ts';
-import { unless } from '../refusal.ts';
+import { unless } from '../status-error.ts';
 import { fromAgentPool, stateOf, toAgentPool } from './agent-pool.ts';
 import { createClient } from './client.ts';
 import { answer, callError } from './faults.ts';
@@ -109,8 +110,7 @@ export class Aks implements Cloud {
     return cluster;
   }
 
-  /** As in a Node's zone label: `eastus2`, never `East US 2`. */
   private async region(): Promise<string> {
-    return (this.location ?? (await this.getCluster()).location).toLowerCase().replaceAll(' ', '');
+    return azureRegion(this.location ?? (await this.getCluster()).location);
   }
 }

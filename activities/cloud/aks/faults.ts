@@ -2,7 +2,7 @@ import type { ErrorDetail } from '@azure/arm-containerservice/models';
 import { messageOf } from '../../../domain/errors.ts';
 import type { Fault, FaultKind } from '../../../domain/pool.ts';
 import { CloudError } from '../cloud.ts';
-import { Refusal } from '../refusal.ts';
+import { StatusError } from '../status-error.ts';
 import { scrub } from '../scrub.ts';
 
 /** By error code. AKS passes on Compute's codes in `details`, or quotes them in its message. */
@@ -45,8 +45,8 @@ export async function answer<T>(call: PromiseLike<T>): Promise<T> {
   }
 }
 
-export function callError(error: unknown): Refusal {
-  if (error instanceof CloudError) return new Refusal(error.fault);
+export function callError(error: unknown): StatusError {
+  if (error instanceof CloudError) return new StatusError(error.fault);
 
   const { statusCode, code, details, response } = Object(error) as RestFailure;
   const message = `${statusCode ? '' : 'ARM could not be reached: '}${messageOf(error)}`;
@@ -54,11 +54,11 @@ export function callError(error: unknown): Refusal {
   return refusal(statusCode, detail, response?.headers.get('retry-after'));
 }
 
-export function refusal(status: number | undefined, detail: ErrorDetail, retryAfter?: string): Refusal {
+export function refusal(status: number | undefined, detail: ErrorDetail, retryAfter?: string): StatusError {
   // A 404 counts only in ARM's own words: one from a proxy proves nothing about a pool.
   const trusted = status === 404 && !detail.code ? undefined : status;
   const retryAfterMs = parseRetryAfter(retryAfter);
-  return new Refusal({ ...faultOf(detail, trusted), ...(retryAfterMs && { retryAfterMs }) }, trusted);
+  return new StatusError({ ...faultOf(detail, trusted), ...(retryAfterMs && { retryAfterMs }) }, trusted);
 }
 
 export function faultOf(detail: ErrorDetail, status?: number): Fault {

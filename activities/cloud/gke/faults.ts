@@ -1,7 +1,7 @@
 import { messageOf } from '../../../domain/errors.ts';
 import type { Fault, FaultKind } from '../../../domain/pool.ts';
 import { CloudError } from '../cloud.ts';
-import { Refusal } from '../refusal.ts';
+import { StatusError } from '../status-error.ts';
 import { scrub } from '../scrub.ts';
 import type { Condition, GkeOperation, NodePool } from './api.ts';
 
@@ -44,8 +44,8 @@ const FRAGMENTS: [FaultKind, RegExp][] = [
 ];
 
 /** Reads a failed call in either of the client's forms: an HTTP status with the body as message, or a gRPC code. */
-export function callError(error: unknown): Refusal {
-  if (error instanceof CloudError) return new Refusal(error.fault);
+export function callError(error: unknown): StatusError {
+  if (error instanceof CloudError) return new StatusError(error.fault);
 
   const { code } = Object(error) as { code?: unknown };
   const text = messageOf(error);
@@ -53,7 +53,7 @@ export function callError(error: unknown): Refusal {
   // A 404 or 409 counts only in GKE's own words: one from a proxy proves nothing about a pool.
   const status = body?.status ?? (body && BARE_STATUSES[String(code)]) ?? statusOf(code);
   const message = body?.message ?? (typeof code === 'number' ? text : `No usable answer from GKE: ${text}`);
-  return new Refusal(classify(message, status, text), status);
+  return new StatusError(classify(message, status, text), status);
 }
 
 const BARE_STATUSES: Partial<Record<string, Status>> = { 404: 'NOT_FOUND', 409: 'ALREADY_EXISTS' };

@@ -5,7 +5,7 @@ import type { GkeSettings } from '../../../domain/settings/settings.ts';
 import { type Cloud, CloudError, type Finished, type Operation } from '../cloud.ts';
 import { withDeadline } from '../deadline.ts';
 import { FEW_OPERATIONS, FORGOTTEN, thoseFinished } from '../operations.ts';
-import { unless } from '../refusal.ts';
+import { unless } from '../status-error.ts';
 import type { GkeOperation } from './api.ts';
 import { createClient } from './client.ts';
 import { callError, MISSING_POLICY, operationFault } from './faults.ts';

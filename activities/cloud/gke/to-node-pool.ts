@@ -17,7 +17,6 @@ const DEFAULT_SCOPES = [
 /** The fixed fields are tpu-provisioner's, so that a pool is the same whichever of us made it. */
 export function toNodePool(name: string, spec: PoolSpec, autoUpgrade: boolean): NodePool {
   const { offering, accelerator, networks = [] } = spec;
-  const maxPodsPerNode = spec.maxPodsPerNode ?? (accelerator?.kind === 'tpu' ? TPU_PODS_PER_NODE : undefined);
   return {
     name,
     initialNodeCount: spec.nodeCount,
@@ -26,7 +25,7 @@ export function toNodePool(name: string, spec: PoolSpec, autoUpgrade: boolean): 
     placementPolicy: placementPolicy(spec),
     management: { autoRepair: true, autoUpgrade },
     upgradeSettings: { maxSurge: 1 },
-    ...(maxPodsPerNode && { maxPodsConstraint: { maxPodsPerNode } }),
+    ...(accelerator?.kind === 'tpu' && { maxPodsConstraint: { maxPodsPerNode: TPU_PODS_PER_NODE } }),
     ...(networks.length > 0 && { networkConfig: { additionalNodeNetworkConfigs: networks } }),
   };
 }

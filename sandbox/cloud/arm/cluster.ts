@@ -1,5 +1,5 @@
 export const SUBSCRIPTION = '00000000-0000-4000-8000-000000000001';
-export const RESOURCE_GROUP = 'sandbox-rg';
+const RESOURCE_GROUP = 'sandbox-rg';
 export const CLUSTER = 'sandbox';
 export const LOCATION = 'eastus2';
 export const ZONES = ['eastus2-1', 'eastus2-2', 'eastus2-3'] as const;

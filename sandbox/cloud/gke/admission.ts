@@ -1,5 +1,5 @@
 // What GKE refuses in a create request.
-import { familyOf, type Inventory } from '../capacity.ts';
+import { familyOf, type Supply } from '../capacity.ts';
 import { isKubernetesLabel, isLegalLabel } from '../labels.ts';
 import type { CloudOptions, FailureKind, PoolShape } from '../types.ts';
 import { bootDisksOf, chipsIn, COMPACT_NODE_LIMITS, T4_CPU_LIMITS, type Tpu } from './catalog.ts';
@@ -22,7 +22,7 @@ function demand(holds: unknown, message: string): asserts holds {
 /** Throws a Refusal, or gives the pool's shape and the flaw, if any, that will fail its operation. */
 export function admit(
   nodePool: NodePool,
-  inventory: Inventory,
+  inventory: Supply,
   releaseChannel: CloudOptions['releaseChannel'],
 ): { shape: PoolShape; flaw?: FailureKind } {
   const { name = '', config = {}, placementPolicy: { policyName, type } = {}, management } = nodePool;

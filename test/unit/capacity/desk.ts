@@ -1,4 +1,5 @@
-import { advance, applyCount, applyExchange } from '../../../domain/capacity/exchange.ts';
+import { applyCount } from '../../../domain/capacity/count.ts';
+import { advance, applyExchange } from '../../../domain/capacity/exchange.ts';
 import {
   emptyLedger,
   type Answer,

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { applyCount, countDueAt, dropAbsentee, nextChangeAt } from '../../../domain/capacity/exchange.ts';
+import { applyCount, countDueAt } from '../../../domain/capacity/count.ts';
+import { dropAbsentee, nextChangeAt } from '../../../domain/capacity/exchange.ts';
 import { capsOn } from '../../../domain/capacity/limits.ts';
 import { capacityStatus } from '../../../domain/capacity/status.ts';
 import { askOf, Desk, holdingFor, offering, POLICY, TPU } from './desk.ts';
@@ -175,6 +176,13 @@ describe('limits', () => {
     };
     applyCount(desk.ledger, count, new Set(['remade', 'deleted']), desk.now);
     assert.deepEqual(Object.keys(desk.ledger.held), ['remade', 'starting']);
+  });
+
+  it('hold a pool that has a turn to what it now asks for', () => {
+    const desk = capped(16);
+    assert.equal(desk.ask('grown'), 'a');
+    assert.equal(desk.ask('grown', { chips: 256 }), 'Limit');
+    assert.deepEqual([desk.turns, desk.ledger.held], [[], {}]);
   });
 
   it('count the creates that were under way when they were set', () => {

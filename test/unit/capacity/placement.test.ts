@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import { keepsSlices, type Contender } from '../../../domain/capacity/contention.ts';
 import type { Draft, Job, JobSetFacts } from '../../../domain/job-sets/facts.ts';
+import { replaceInterrupted } from '../../../domain/job-sets/interrupted.ts';
 import { newJobSetMemory, type JobSetMemory, type TrackedPool } from '../../../domain/job-sets/memory.ts';
 import {
   chooseZone,
   isMoving,
   needsCapacityStatus,
-  replaceInterrupted,
   resolveShortage,
 } from '../../../domain/job-sets/placement.ts';
 import { planJob } from '../../../domain/planning/job-plan.ts';

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { applyCount, nextChangeAt } from '../../../domain/capacity/exchange.ts';
+import { applyCount } from '../../../domain/capacity/count.ts';
+import { nextChangeAt } from '../../../domain/capacity/exchange.ts';
 import { emptyLedger, type Ask } from '../../../domain/capacity/ledger.ts';
 import { askOf, Desk, holdingFor, offering, TPU } from './desk.ts';
 

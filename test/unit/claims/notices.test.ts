@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { DRAINED } from '../../../domain/claims/keys.ts';
-import { noticeOn, offeringOf, taintsUnder } from '../../../domain/interruptions/notice.ts';
+import { noticeOn, noticePatch, offeringOf } from '../../../domain/interruptions/notice.ts';
 import type { Condition, Labels, Node, Taint } from '../../../domain/kubernetes.ts';
 import { CAPACITY_TYPE, INSTANCE_TYPE, RELEASING, ZONE } from '../../../domain/labels.ts';
 import { GKE, nodeWith, NOW, secondsFromNow } from './objects.ts';
@@ -21,7 +21,7 @@ const spot = (
 ) => nodeWith({ labels, spec: { taints }, status: { conditions } });
 const tainted = (node: Node, now = NOW): Node => ({
   ...node,
-  spec: { taints: taintsUnder(noticeOn([node], GKE, now), node) },
+  spec: { ...noticePatch(noticeOn([node], GKE, now), node)?.spec },
 });
 
 describe('a spot notice', () => {
@@ -63,7 +63,7 @@ describe('a spot notice', () => {
     const node = tainted(spot([], [IMPENDING]));
     const later = noticeOn([node], GKE, NOW + 600_000);
     assert.equal(later?.at, NOW);
-    assert.equal(taintsUnder(later, node), undefined);
+    assert.equal(noticePatch(later, node), undefined);
   });
 
   it("takes in the notices of a slice's other hosts", () => {
@@ -81,8 +81,8 @@ describe('a spot notice', () => {
   });
 
   it('takes only our taint off when it is over', () => {
-    assert.deepEqual(taintsUnder(undefined, tainted(spot([], [IMPENDING]))), [IMPENDING]);
-    assert.equal(taintsUnder(undefined, spot([])), undefined);
+    assert.deepEqual(noticePatch(undefined, tainted(spot([], [IMPENDING])))?.spec.taints, [IMPENDING]);
+    assert.equal(noticePatch(undefined, spot([])), undefined);
   });
 
   it('marks an offering only when it is known', () => {

@@ -107,7 +107,7 @@ describe('planning a claim', () => {
 
   const deleting = { metadata: metadataOf('default', { deletionTimestamp: '2026-07-27T09:06:00Z' }) };
   const refusals = [
-    [onAks({}, 'thirteenchars'), 'InvalidName', /12 lower-case/],
+    [onAks({}, 'thirteenchars'), 'InvalidName', /12 lowercase/],
     [onAks({}, '7b'), 'InvalidName', /letter first/],
     [onGke({}, {}, 'a.b'), 'InvalidName', /"a.b"/],
     [onGke({}, {}, 'a'.repeat(41)), 'InvalidName', /40/],
@@ -182,8 +182,10 @@ describe('planning a claim', () => {
       team: 'a',
       'kubernetes.io/os': 'linux',
       'google.com/nodepool-manager': 'tpu-provisioner',
+      'poolwright.dev/keep': 'true',
     };
     const [spec] = choicesOf(onGke({ labels, requirements: [oneOf('tier', 'gold', 'silver')] }));
+    assert.equal(spec.labels['poolwright.dev/keep'], undefined, 'no label can be taken off a pool');
     assert.deepEqual(
       [spec.labels.team, spec.labels.tier, spec.labels['kubernetes.io/os']],
       ['a', 'gold', undefined],

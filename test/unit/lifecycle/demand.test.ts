@@ -16,7 +16,7 @@ class Scene {
   now = NOW;
   memory = newJobSetMemory('default', 'demo');
   sightings: Record<string, Sighting> = {};
-  readonly jobSet;
+  jobSet;
   jobs: Job[];
 
   constructor(replicas: number, plan = PLAN) {
@@ -120,6 +120,38 @@ describe("a JobSet's demand", () => {
     assert.deepEqual(scene.look().retired, []);
     scene.bind(1, pools[1]);
     assert.deepEqual(scene.look().retired, [[pools[0], 'Surplus']]);
+  });
+
+  it('retires the pool of a Job that its namesake lacks, and not that of a Job that is restarting', () => {
+    const scene = new Scene(2);
+    const pools = scene.provision();
+    scene.bind(0, pools[0]);
+    scene.jobs.pop();
+    assert.deepEqual(scene.look().retired, []);
+    scene.jobSet = jobSetOf({ replicas: 1 });
+    scene.jobSet.metadata.uid = 'namesake';
+    assert.deepEqual(scene.look().retired, [[pools[1], 'Surplus']]);
+  });
+
+  it('stops retiring a slice that has come back', () => {
+    const scene = new Scene(1);
+    const [pool] = scene.provision();
+    scene.memory.pools[pool].retiring = { reason: 'Interrupted', since: NOW };
+    scene.sightings[pool].healthy = 3;
+    assert.deepEqual(scene.look().retired, [[pool, 'Interrupted']]);
+    scene.sightings[pool].healthy = 4;
+    assert.deepEqual(scene.look(MINUTE).retired, []);
+  });
+
+  it('rests between looks only when it is large, all its Jobs have asked and some still wait', () => {
+    assert.equal(new Scene(2).look().rest, undefined);
+    const scene = new Scene(64);
+    scene.jobs[0].state = 'pending';
+    assert.equal(scene.look().rest, undefined);
+    scene.jobs[0].state = 'waiting';
+    assert.equal(scene.look().rest, 1600);
+    scene.pools.forEach((pool, job) => scene.bind(job, pool));
+    assert.equal(scene.look().rest, undefined);
   });
 
   it('tells a Job why it gets no pool, and again before the Event expires', () => {

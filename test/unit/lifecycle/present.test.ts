@@ -36,6 +36,7 @@ const finished: Situation = { standing: { state: 'finished' } };
 const waiting: Situation = { standing: { state: 'live', object: OBJECT, demand: demandOf() } };
 const misfit: Situation = { standing: { state: 'live', demand: demandOf({ misfit: () => 'too small' }) } };
 const inherited: Situation = { ownership: { ours: true, owner: OWNER, inherited: true } };
+const interrupted: Situation = { ...told('Interrupted'), nodes: [nodeOf({}, false)] };
 const leftover = { of: 'demo', live: false };
 
 describe('a pool that exists', () => {
@@ -71,8 +72,9 @@ describe('a pool that exists', () => {
     ['called unusable', [waiting, told('Unusable')], 'Unusable'],
     ['called unusable with nobody waiting', [told('Unusable')], 'Ready'],
     ['called unusable under repair', [waiting, told('Unusable'), { nodes: [nodeOf({}, false)] }], 'Ready'],
-    ["interrupted under its owner's pod", [told('Interrupted'), housing({ of: 'demo' })], 'Interrupted'],
-    ["interrupted under another's pod", [told('Interrupted'), housing({})], 'Held'],
+    ["interrupted under its owner's pod", [interrupted, housing({ of: 'demo' })], 'Interrupted'],
+    ["interrupted under another's pod", [interrupted, housing({})], 'Held'],
+    ['called interrupted, and back since', [told('Interrupted'), housing({ of: 'demo' })], 'Ready'],
     ['with the keep label', [finished, { nodes: [nodeOf({ labels: { [KEEP]: 'true' } })] }], 'Held'],
     ['with young Nodes', [finished, { nodes: [nodeOf({ creationTimestamp: at(NOW - 1000) })] }], 'Held'],
     ['inherited', [finished, inherited], 'OwnerFinished'],
@@ -169,7 +171,7 @@ describe('a pool that exists', () => {
           WrongShape: demand === 'misfit',
           Surplus: retire === 'Surplus' && world.spare,
           Unusable: retire === 'Unusable' && demand !== undefined && hosts.every(({ ready }) => ready),
-          Interrupted: retire === 'Interrupted',
+          Interrupted: retire === 'Interrupted' && (hosts.length === 0 || hosts.some(({ ready }) => !ready)),
           PartialCapacity: retire === 'PartialCapacity',
         };
         assert.ok(holds[step.reason], step.reason);

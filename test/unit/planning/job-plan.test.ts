@@ -51,7 +51,6 @@ describe('planJob', () => {
       networks: [{ network: 'net', subnetwork: 'sub' }],
       networkTags: ['a', 'b'],
       secureBoot: false,
-      maxPodsPerNode: 15,
     });
   });
 

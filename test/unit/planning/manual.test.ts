@@ -95,6 +95,11 @@ describe('planManual', () => {
     [BASE, /machineType is missing/, AKS],
     [SLICE, /accelerator is "tpu-v6e-slice"; on AKS/, AKS],
     [{ ...VM, zones: 'us-east5-a' }, /eastus2-1/, AKS],
+    [
+      { ...VM, zones: 'westus-1' },
+      /westus-1 is not a zone such as eastus2-1/,
+      { ...AKS, LOCATION: 'East US 2' },
+    ],
     [{ ...VM, capacity: 'reservation:r' }, /on AKS it takes spot and on-demand/, AKS],
     [SLICE, /PROVIDER is none/, { PROVIDER: 'none' }],
   ];

@@ -2,7 +2,7 @@ import type { Fault } from '../../domain/pool.ts';
 import { CloudError } from './cloud.ts';
 
 /** A fault that remembers the status the cloud gave it: a gRPC name on GKE, an HTTP status on ARM. */
-export class Refusal extends CloudError {
+export class StatusError extends CloudError {
   constructor(
     fault: Fault,
     readonly status?: string | number,
@@ -15,6 +15,6 @@ export class Refusal extends CloudError {
 export const unless =
   (status: string | number) =>
   (error: unknown): undefined => {
-    if (error instanceof Refusal && error.status === status) return undefined;
+    if (error instanceof StatusError && error.status === status) return undefined;
     throw error;
   };

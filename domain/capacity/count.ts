@@ -1,0 +1,34 @@
+import { remove, type Ledger } from './ledger.ts';
+
+const RECOUNT_INTERVAL = 60_000;
+
+/**
+ * Limits need a count of the cloud before the first grant, and again while they hold anybody back.
+ * The first waits out any create call that a lost ledger had allowed.
+ */
+export function countDueAt({ policy, countedAt, startedAt, queue }: Ledger): number | undefined {
+  if (!policy || policy.limits.length === 0) return undefined;
+  if (countedAt === undefined) return startedAt + policy.callTimeout;
+  return Object.values(queue).some(({ wait }) => wait?.on === 'Limit')
+    ? countedAt + RECOUNT_INTERVAL
+    : undefined;
+}
+
+export interface Count {
+  present: Ledger['held'];
+  /** Pools in the ledger that a direct read did not find, or found to be somebody else's. */
+  absent: string[];
+}
+
+/** `touched` are the pools that spoke for themselves during the count, which makes it stale for them. */
+export function applyCount(
+  ledger: Ledger,
+  { present, absent }: Count,
+  touched: Set<string>,
+  now: number,
+): void {
+  for (const [pool, holding] of Object.entries(present))
+    if (!touched.has(pool)) ledger.held[pool] ??= holding;
+  for (const pool of absent) if (!touched.has(pool) && !ledger.turns[pool]) remove(ledger.held, pool);
+  ledger.countedAt = now;
+}
