@@ -1,17 +1,42 @@
+// Both lists may lag a moment behind. Keying by ID drops the double that a workflow shows while it continues as new.
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
+import { workflowId, type WorkflowType } from '../workflows/ids.ts';
 
-/**
- * The running workflows whose ID has this prefix, by the rest of the ID, which also drops the double that a
- * workflow shows while it continues as new. The list may lag a moment behind.
- */
+const PAGE_SIZE = 1000;
+
+const prefixOf = (cluster: string, type: WorkflowType): string => workflowId(cluster, { type, name: '' });
+
+const runningUnder = (prefix: string): string =>
+  `ExecutionStatus = "Running" AND WorkflowId STARTS_WITH ${JSON.stringify(prefix)}`;
+
+/** A cluster's running workflows of one type, by name. */
 export async function listRunning(
   client: Client,
-  prefix: string,
+  cluster: string,
+  type: WorkflowType,
 ): Promise<Map<string, WorkflowExecutionInfo>> {
-  const query = `ExecutionStatus = "Running" AND WorkflowId STARTS_WITH ${JSON.stringify(prefix)}`;
+  const prefix = prefixOf(cluster, type);
   const runs = new Map<string, WorkflowExecutionInfo>();
-  for await (const run of client.workflow.list({ query, pageSize: 1000 })) {
+  for await (const run of client.workflow.list({ query: runningUnder(prefix), pageSize: PAGE_SIZE })) {
     runs.set(run.workflowId.slice(prefix.length), run);
   }
   return runs;
+}
+
+/** Their names alone, which spares decoding every memo and search attribute. */
+export async function runningNames(
+  { workflowService, options: { namespace } }: Client,
+  cluster: string,
+  type: WorkflowType,
+): Promise<Set<string>> {
+  const prefix = prefixOf(cluster, type);
+  const request = { namespace, query: runningUnder(prefix), pageSize: PAGE_SIZE };
+  const names = new Set<string>();
+  let nextPageToken: Uint8Array | undefined;
+  do {
+    const page = await workflowService.listWorkflowExecutions({ ...request, nextPageToken });
+    for (const { execution } of page.executions) names.add(execution?.workflowId?.slice(prefix.length) ?? '');
+    ({ nextPageToken } = page);
+  } while (nextPageToken.length > 0);
+  return names;
 }

@@ -1,11 +1,6 @@
-import {
-  WorkflowNotFoundError,
-  type Client,
-  type WorkflowExecutionInfo,
-  type WorkflowHandle,
-} from '@temporalio/client';
+import { WorkflowNotFoundError, type Client, type WorkflowHandle } from '@temporalio/client';
 import pLimit from 'p-limit';
-import { listRunning } from '../activities/running.ts';
+import { listRunning, runningNames } from '../activities/running.ts';
 import type { DrainListing } from '../domain/insight/overview.ts';
 import type { DrainStatus } from '../domain/drain/progress.ts';
 import type { PoolListing } from '../domain/insight/pools.ts';
@@ -33,7 +28,7 @@ export class Inventory {
 
   /** One call for each thousand pools, and none to a worker. */
   async pools(): Promise<PoolListing[]> {
-    const runs = await this.running('nodePool');
+    const runs = await this.withDeadline(() => listRunning(this.client, this.settings.clusterId, 'nodePool'));
     return [...runs].map(([name, { memo }]) => ({
       phase: 'Pending',
       ...(memo?.pool as Partial<PoolListing> | undefined),
@@ -42,7 +37,7 @@ export class Inventory {
   }
 
   async drains(): Promise<DrainListing[]> {
-    const nodes = [...(await this.running('drain')).keys()];
+    const nodes = [...(await this.running('drain'))];
     const answers = await this.askAll<DrainStatus>(nodes.map(drainAt));
     return nodes.map((node, index) => ({ node, ...answers[index] }));
   }
@@ -99,9 +94,8 @@ export class Inventory {
     return this.client.workflow.getHandle(workflowId(this.settings.clusterId, address));
   }
 
-  running(type: WorkflowType): Promise<Map<string, WorkflowExecutionInfo>> {
-    const prefix = workflowId(this.settings.clusterId, { type, name: '' });
-    return this.withDeadline(() => listRunning(this.client, prefix));
+  running(type: WorkflowType): Promise<Set<string>> {
+    return this.withDeadline(() => runningNames(this.client, this.settings.clusterId, type));
   }
 
   private withDeadline<T>(call: () => Promise<T>): Promise<T> {

@@ -19,20 +19,22 @@ import { activities } from './proxies.ts';
 
 const { concludeDelete } = activities<PoolActivities>().quick({ concludeDelete: 'Remove leftover Nodes' });
 const { createPool, deletePool } = activities<PoolActivities>().durable({
-  createPool: (_pool, _ask, choices) =>
-    `Ask for ${choices.map(({ offering }) => describeOffering(offering)).join(', or ')}`,
+  createPool: (_pool, _ask, [first, ...others]) =>
+    first && others.length === 0
+      ? `Ask for ${describeOffering(first.offering)}`
+      : `Ask for the best of ${others.length + 1} offerings`,
   deletePool: ({ deletion, attempts }) => {
     const outcome = deletion?.reason === 'Errored' ? attempts.at(-1)?.outcome : undefined;
     return `Because ${deletion?.detail ?? 'it is unwanted'}${outcome ? ` (${outcome})` : ''}`;
   },
 });
 const { awaitChange } = activities<PoolActivities>().durable(
-  { awaitChange: 'Wait for the cloud' },
+  {
+    awaitChange: (_pool, _change, creating) =>
+      creating ? `Wait for ${describeOffering(creating)}` : 'Wait for the cloud',
+  },
   { startToCloseTimeout: '10 minutes', retry: { initialInterval: 500, backoffCoefficient: 1 } },
 );
-
-/** `capacity` wakes a pool when its turn comes. Asking again renews its place, and outlives a lost signal. */
-const ASK_AGAIN = 2 * 60_000;
 
 /** When a write meets something other than the read before it showed, the two may go on disagreeing. */
 const pause = (why: string): Next => ({ until: Date.now() + 500, why });
@@ -70,7 +72,7 @@ export class PoolChanges {
       const waiting = `Waiting for ${WAITS[on].what}, ${attempt}`;
       await herald.say('Waiting', `${waiting}: ${detail}.`, { event: WAITS[on].event });
       return {
-        until: Date.now() + ASK_AGAIN,
+        until: Date.now() + answer.askAgainIn,
         why: until ? `${waiting}, next try ${clockTime(until)}` : waiting,
       };
     }
@@ -174,7 +176,7 @@ export class PoolChanges {
   async settle(change: Change): Promise<Next> {
     const { memory, herald } = this;
     const { creation, ...waiting } = change;
-    const { settled, overdue } = await awaitChange(memory.name, waiting, creation !== undefined);
+    const { settled, overdue } = await awaitChange(memory.name, waiting, creation?.spec.offering);
     if (!settled) {
       const event = overdue && !change.overdue ? 'NodePoolOperationSlow' : undefined;
       const detail = event

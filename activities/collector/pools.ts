@@ -11,10 +11,10 @@ import { attempt, type Survey } from './survey.ts';
 export async function judgePool(
   context: Context,
   pool: CloudPool,
-  { nodesOf, standingOf, isRunning }: Survey,
+  { nodesOf, standingOf, hasWorkflow }: Survey,
   sweep: Sweep,
 ): Promise<Verdict> {
-  const sighted = { pool, nodes: nodesOf(pool.name), standingOf, hasWorkflow: isRunning(poolAt(pool.name)) };
+  const sighted = { pool, nodes: nodesOf(pool.name), standingOf, hasWorkflow: hasWorkflow(pool.name) };
   const outcome = judge(sighted, sweep);
   if ('action' in outcome) return outcome;
   return sentence(outcome, await attempt(readOccupants(context, outcome.facts.nodes)));

@@ -2,21 +2,20 @@ import { TERMINATION } from '../../domain/claims/keys.ts';
 import { nodeOwnership } from '../../domain/claims/machine.ts';
 import { jobSetOf } from '../../domain/job-sets/state.ts';
 import { hasFinalizer, isDeleting } from '../../domain/kubernetes.ts';
-import { claimAt, drainAt, jobSetAt, type Address } from '../../workflows/ids.ts';
+import { groupBy } from '../../domain/list.ts';
+import { claimAt, drainAt, jobSetAt } from '../../workflows/ids.ts';
 import { changed } from '../../workflows/messages.ts';
 import type { Context } from '../context.ts';
 import { waitingLeaders } from '../kube/lookups.ts';
 import { inParallel } from '../parallel.ts';
+import { runningNames } from '../running.ts';
 import { attempt, type Survey } from './survey.ts';
 
 /**
  * What waits for a workflow that was cancelled or terminated sends no further event, so the workflow is
  * started again from here. A failure is left for the next sweep.
  */
-export async function reviveWorkflows(
-  context: Context,
-  { ourClaims, nodes, isRunning }: Survey,
-): Promise<void> {
+export async function reviveWorkflows(context: Context, { ourClaims, nodes }: Survey): Promise<void> {
   const { settings, messenger, clusterUid } = context;
   const leaders = settings.cloud.provider === 'gke' ? await waitingLeaders(context).catch(() => []) : [];
   const draining = nodes.filter(
@@ -28,10 +27,13 @@ export async function reviveWorkflows(
     ...draining.map(({ metadata }) => drainAt(metadata.name)),
   ];
 
-  const stopped = new Map<string, Address>();
-  for (const address of needed) {
-    const running = isRunning(address);
-    if ('value' in running && !running.value) stopped.set(`${address.type}/${address.name}`, address);
+  for (const [type, addresses] of groupBy(needed, (address) => address.type)) {
+    const running = await attempt(
+      messenger.withDeadline(() => runningNames(messenger.client, settings.clusterId, type)),
+    );
+    if ('error' in running) continue;
+    const stopped = new Map(addresses.map((address) => [address.name, address]));
+    for (const name of running.value) stopped.delete(name);
+    await inParallel([...stopped.values()], (address) => attempt(messenger.signal(address, changed)));
   }
-  await inParallel([...stopped.values()], (address) => attempt(messenger.signal(address, changed)));
 }

@@ -12,11 +12,10 @@ import { groupBy } from '../../domain/list.ts';
 import type { Owner } from '../../domain/owner.ts';
 import type { Standing } from '../../domain/pool-life/standing.ts';
 import type { CloudPool } from '../../domain/pool.ts';
-import type { Address } from '../../workflows/ids.ts';
 import type { Context } from '../context.ts';
 import { jobSets, nodeClaims, nodes, type Resource } from '../kube/resources.ts';
 import { standingOfJobSet } from '../pools/standings.ts';
-import { listRunning } from '../running.ts';
+import { runningNames } from '../running.ts';
 
 const LONGEST_ERROR = 200;
 const LIVE: Standing = { state: 'live' };
@@ -31,7 +30,7 @@ export interface Survey {
   nodesOf: (pool: string) => Read<Node[]>;
   standingOf: (keeper: Owner) => Read<Standing>;
   /** A wrong answer can cause a needless signal or a late one, never a delete. */
-  isRunning: (address: Address) => Read<boolean>;
+  hasWorkflow: (pool: string) => Read<boolean>;
 }
 
 export const attempt = <T>(read: Promise<T>): Promise<Read<T>> =>
@@ -62,7 +61,7 @@ export async function takeSurvey({ cloud, kube, messenger, settings }: Context):
     attempt(byName(jobSets, (jobSet) => standingOfJobSet(jobSet, settings))),
     attempt(byName(nodeClaims, (claim) => claim)),
     attempt(byName(nodes, slimNode)),
-    attempt(messenger.withDeadline(() => listRunning(messenger.client, `${settings.clusterId}/`))),
+    attempt(messenger.withDeadline(() => runningNames(messenger.client, settings.clusterId, 'nodePool'))),
   ]);
   const byPool = groupBy(valuesOf(allNodes), (node) => poolOf(node) ?? '');
 
@@ -71,7 +70,7 @@ export async function takeSurvey({ cloud, kube, messenger, settings }: Context):
     ourClaims: valuesOf(allClaims).filter((claim) => isOurClaim(claim, settings.cloud.provider)),
     nodes: valuesOf(allNodes),
     nodesOf: (pool) => mapRead(allNodes, () => byPool.get(pool) ?? []),
-    isRunning: ({ type, name }) => mapRead(running, (runs) => runs.has(`${type}/${name}`)),
+    hasWorkflow: (pool) => mapRead(running, (names) => names.has(pool)),
     standingOf(keeper) {
       switch (keeper.kind) {
         case 'JobSet':

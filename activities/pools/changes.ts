@@ -1,5 +1,5 @@
 import { ApplicationFailure } from '@temporalio/activity';
-import type { Ask, Wait } from '../../domain/capacity/ledger.ts';
+import type { Ask, NotYet } from '../../domain/capacity/ledger.ts';
 import { messageOf } from '../../domain/errors.ts';
 import type { Node } from '../../domain/kubernetes.ts';
 import type { Deletion, PoolMemory } from '../../domain/pool-life/memory.ts';
@@ -13,7 +13,7 @@ import { inParallel } from '../parallel.ts';
 import { assess } from './assess.ts';
 
 export type CreateResult =
-  | { wait: Wait }
+  | NotYet
   /** With neither an operation nor a fault, a pool of that name exists: perhaps ours, after a lost reply. */
   | { spec: PoolSpec; operationId?: string; fault?: Fault };
 

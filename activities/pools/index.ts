@@ -6,7 +6,7 @@ import type { Assessment } from '../../domain/pool-life/assessment.ts';
 import type { Change, PoolMemory } from '../../domain/pool-life/memory.ts';
 import type { NodeMarks } from '../../domain/pool-life/node-marks.ts';
 import type { PoolRequest } from '../../domain/pool-life/report.ts';
-import type { PoolSpec } from '../../domain/pool.ts';
+import type { Offering, PoolSpec } from '../../domain/pool.ts';
 import { poolAt, workflowId } from '../../workflows/ids.ts';
 import { shared } from '../batch.ts';
 import { ChangePoller, type Settled } from '../cloud/change-poller.ts';
@@ -45,7 +45,7 @@ export interface PoolActivities {
   awaitChange: (
     pool: string,
     change: Omit<Change, 'creation'>,
-    creating: boolean,
+    creating?: Offering,
   ) => Promise<{ settled?: Settled; overdue: boolean }>;
   announce: (announcement: Announcement) => Promise<void>;
   concludeDelete: (epilogue: Epilogue) => Promise<void>;
@@ -98,7 +98,10 @@ export function poolActivities(base: Context): PoolActivities {
       cancellationSignal().throwIfAborted();
       if (Date.now() < overdueAt) return { overdue: false };
       // The operation may have ended long ago, and only be unreadable.
-      return { settled: await heartbeating(poller.settledByState(pool, creating)), overdue: true };
+      return {
+        settled: await heartbeating(poller.settledByState(pool, creating !== undefined)),
+        overdue: true,
+      };
     },
 
     async checkManualInput(input, at) {

@@ -17,6 +17,8 @@ import { askToYield, schedule } from './schedule.ts';
 
 /** Pools renew their turn or their place sooner than this, unless their workflow was terminated. */
 const LEASE = 10 * 60_000;
+/** The longer the queue, the rarer each pool's asks, or they would be all the work that gets done. */
+const ASK_AGAIN = { least: 2 * 60_000, perPool: 2000, most: 8 * 60_000 };
 /** How long a JobSet's share of a limit outlasts its pools and its asks. */
 const IDLE_SHARE = 30_000;
 
@@ -29,9 +31,12 @@ export function applyExchange(ledger: Ledger, { policy, news, asks }: Exchange, 
 
   const asking = new Set(asks.map(({ pool }) => pool));
   ledger.toWake = ledger.toWake.filter((pool) => !asking.has(pool));
+  const { least, perPool, most } = ASK_AGAIN;
+  const askAgainIn = Math.min(most, Math.max(least, Object.keys(ledger.queue).length * perPool));
   return asks.map(({ pool }): Answer => {
     const turn = ledger.turns[pool];
-    if (!turn) return { wait: ledger.queue[pool]?.wait ?? { on: 'Turn', detail: 'it is in the queue' } };
+    if (!turn)
+      return { wait: ledger.queue[pool]?.wait ?? { on: 'Turn', detail: 'it is in the queue' }, askAgainIn };
     ledger.turns[pool] = { ...turn, unclaimed: false, expiresAt: now + LEASE };
     return { go: turn.offering };
   });

@@ -38,7 +38,13 @@ export interface Wait {
   place?: number;
 }
 
-export type Answer = { go: Offering } | { wait: Wait };
+/** A pool is woken when its turn comes. Asking again renews its place, and outlives a lost signal. */
+export interface NotYet {
+  wait: Wait;
+  askAgainIn: number;
+}
+
+export type Answer = { go: Offering } | NotYet;
 
 export interface Holding extends Omit<Option, 'notBefore'> {
   /** Who uses the pool now. */

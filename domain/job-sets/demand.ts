@@ -7,7 +7,7 @@ import { ownerOf, type JobSetMemory, type TrackedPool } from './memory.ts';
 
 /** Requests are repeated, in case the pool was deleted by hand or its workflow terminated. */
 const REPEAT_WHILE_READY = 15_000;
-const REPEAT_IN_FLIGHT = 2 * 60_000;
+const REPEAT_IN_FLIGHT = { least: 2 * 60_000, most: 15 * 60_000 };
 /** Events expire after an hour. */
 const RETELL = 30 * 60_000;
 /** How long the scheduler gets to move a Job whose pool was taken onto the pool of the Job that took it. */
@@ -139,9 +139,12 @@ function remind(
   if (pool.borrowed) return;
 
   const token = ownJob ? `${ownJob.leader.metadata.uid} ${ownJob.signature}` : (pool.asked?.token ?? '');
+  const lastHeard = Math.max(pool.since, pool.asked?.at ?? 0);
   const repeatAt =
-    Math.max(pool.since, pool.asked?.at ?? 0) +
-    (ready ? Math.max(REPEAT_WHILE_READY, (now - waitedSince) / 4) : REPEAT_IN_FLIGHT);
+    lastHeard +
+    (ready
+      ? Math.max(REPEAT_WHILE_READY, (now - waitedSince) / 4)
+      : repeatInFlight(lastHeard - waitingSince(job.leader)));
   if (token === pool.asked?.token && !pool.retiring && now < repeatAt) {
     lookAt.push(Math.ceil(repeatAt));
     return;
@@ -157,8 +160,12 @@ function remind(
     jobKey: pool.jobKey,
     zone: memory.zone,
   };
-  lookAt.push(now + REPEAT_IN_FLIGHT);
+  lookAt.push(now + repeatInFlight(now - waitingSince(job.leader)));
 }
+
+/** As long again as the Job has waited, so that a long queue does not keep the workers busy with reminders. */
+const repeatInFlight = (waited: number): number =>
+  Math.min(REPEAT_IN_FLIGHT.most, Math.max(REPEAT_IN_FLIGHT.least, waited));
 
 function giveUpIfUnusable(
   { memory, orders, lookAt }: Draft,

@@ -59,7 +59,7 @@ export const jobSetSource: Source<JobSet, JobSetDigest> = {
 
   async bereaved(present, inventory) {
     const known = new Set(present.map(qualifiedName));
-    return [...(await inventory.running('jobSet')).keys()].flatMap((key) => {
+    return [...(await inventory.running('jobSet'))].flatMap((key) => {
       const [namespace, name] = key.split('/');
       return name && !known.has(key) ? [jobSetAt({ namespace, name })] : [];
     });

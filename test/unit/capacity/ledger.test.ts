@@ -194,6 +194,22 @@ describe('limits', () => {
   });
 });
 
+describe('a long queue', () => {
+  it('has each pool ask less often, and yet before its place lapses', () => {
+    const desk = new Desk({ concurrency: 0 });
+    const minutesIn = (length: number) => {
+      const [answer] = desk.exchange(
+        [],
+        Array.from({ length }, (_, index) => askOf(`p${index}`)),
+      );
+      return 'wait' in answer ? answer.askAgainIn / 60_000 : 0;
+    };
+    assert.deepEqual([1, 120, 1000].map(minutesIn), [2, 4, 8]);
+    desk.pass(8 * 60_000);
+    assert.equal(Object.keys(desk.ledger.queue).length, 1000);
+  });
+});
+
 describe('warm pools', () => {
   const causes = {
     'a limit': () => capped(12),

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { setImmediate as settle } from 'node:timers/promises';
-import { batched, shared } from '../../../activities/batch.ts';
+import { batched, batchedBy, shared } from '../../../activities/batch.ts';
 import { eventually } from '../../../sandbox/wait.ts';
 import { Dispatcher } from '../../../starters/dispatcher.ts';
 import { poolAt, type Address } from '../../../workflows/ids.ts';
@@ -101,5 +101,34 @@ describe('shared calls', () => {
     const read = shared(async () => (++reads === 1 ? assert.fail('down') : reads), 60_000);
     await assert.rejects(read(), /down/);
     assert.deepEqual([await read(), await read()], [2, 2]);
+  });
+});
+
+describe('calls batched by key', () => {
+  it('share only a call that starts after they came, and never wait for another key', async () => {
+    const calls: string[] = [];
+    const ends: (() => void)[] = [];
+    const send = batchedBy<number, string>((key, items) => {
+      const call = `${key}:${items.join()}`;
+      calls.push(call);
+      return new Promise((resolve) => ends.push(() => resolve(call)));
+    });
+
+    const first = send('a', 1);
+    await settle();
+    const later = [send('a', 2), send('b', 3), send('a', 4)];
+    await settle();
+    assert.deepEqual(calls, ['a:1', 'b:3']);
+    while (ends.length > 0) {
+      ends.shift()?.();
+      await settle();
+    }
+    assert.deepEqual(await Promise.all([first, ...later]), ['a:1', 'a:2,4', 'b:3', 'a:2,4']);
+  });
+
+  it('do not pass a failure on to the next call', async () => {
+    const send = batchedBy<boolean, string>(async (_, [works]) => (works ? 'done' : assert.fail('broken')));
+    await assert.rejects(send('a', false), /broken/);
+    assert.equal(await send('a', true), 'done');
   });
 });

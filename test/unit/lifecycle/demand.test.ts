@@ -7,7 +7,7 @@ import { newJobSetMemory, withNews } from '../../../domain/job-sets/memory.ts';
 import { leadersOf } from '../../../domain/planning/job-set.ts';
 import type { PoolReport } from '../../../domain/pool-life/report.ts';
 import { jobSetOf, planOf } from '../planning/workloads.ts';
-import { MINUTE, NOW, OBJECT, RUNS, settings } from './world.ts';
+import { at, MINUTE, NOW, OBJECT, RUNS, settings } from './world.ts';
 
 const PLAN = planOf({});
 
@@ -63,13 +63,14 @@ class Scene {
 }
 
 describe("a JobSet's demand", () => {
-  it('asks for a pool for each waiting Job, once, and repeats that only rarely', () => {
+  it('asks for a pool for each waiting Job, once, and repeats that ever more rarely', () => {
     const scene = new Scene(3);
+    for (const { leader } of scene.jobs) leader.metadata.creationTimestamp = at(NOW);
     scene.jobs[2].state = 'pending';
-    const { requested } = scene.look();
-    assert.equal(requested.length, 2);
-    assert.deepEqual(scene.look(1000).requested, []);
-    assert.deepEqual(scene.look(2 * MINUTE).requested, requested);
+    assert.equal(scene.look().requested.length, 2);
+    const minutes = Array.from({ length: 50 }, (_, index) => index + 1);
+    const repeats = minutes.filter(() => scene.look(MINUTE).requested.length > 0);
+    assert.deepEqual(repeats, [2, 4, 8, 16, 31, 46]);
   });
 
   it('stands still once every Job runs', () => {
