@@ -8,25 +8,22 @@ import { hasFinalizer, isDeleting, type KubeObject } from '../../domain/kubernet
 import type { Kube } from './client.ts';
 import type { Resource } from './resources.ts';
 
-/** An object that is already being deleted takes no new finalizer, and is returned as it is. */
-export const addFinalizer = <T extends KubeObject>(
+type FinalizerEdit = <T extends KubeObject>(
   kube: Kube,
   resource: Resource<T>,
   object: T,
   finalizer: string,
-): Promise<T | undefined> =>
+) => Promise<T | undefined>;
+
+/** An object that is already being deleted takes no new finalizer, and is returned as it is. */
+export const addFinalizer: FinalizerEdit = (kube, resource, object, finalizer) =>
   kube.edit(resource, object, (current) =>
     hasFinalizer(current, finalizer) || isDeleting(current)
       ? undefined
       : { metadata: { finalizers: [...(current.metadata.finalizers ?? []), finalizer] } },
   );
 
-export const removeFinalizer = <T extends KubeObject>(
-  kube: Kube,
-  resource: Resource<T>,
-  object: T,
-  finalizer: string,
-): Promise<T | undefined> =>
+export const removeFinalizer: FinalizerEdit = (kube, resource, object, finalizer) =>
   kube.edit(resource, object, (current) =>
     hasFinalizer(current, finalizer)
       ? { metadata: { finalizers: current.metadata.finalizers?.filter((name) => name !== finalizer) } }
