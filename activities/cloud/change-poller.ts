@@ -41,16 +41,22 @@ export class ChangePoller {
     }
   }
 
-  /** What a direct read of the pool says of its change. Undefined while that goes on, or if the read fails. */
-  async settledByState(name: string, creating: boolean): Promise<Settled | undefined> {
+  /** One look at an overdue change. When its operation cannot be read, the pool's state has to tell. */
+  async settledByNow({ pool, operationId: id }: Pending, creating: boolean): Promise<Settled | undefined> {
+    if (!id) return undefined;
     try {
-      const pool = await this.cloud.getPool(name);
-      if (isChanging(pool?.state)) return undefined;
-      return creating && pool?.state !== 'running' ? { fault: pool?.fault ?? FORGOTTEN } : {};
+      const [finished] = await this.cloud.finished([{ pool, id }]);
+      return finished && { fault: finished.fault };
     } catch (error) {
       this.onError(error);
-      return undefined;
+      return this.settledByState(pool, creating).catch(() => undefined);
     }
+  }
+
+  private async settledByState(name: string, creating: boolean): Promise<Settled | undefined> {
+    const pool = await this.cloud.getPool(name);
+    if (isChanging(pool?.state)) return undefined;
+    return creating && pool?.state !== 'running' ? { fault: pool?.fault ?? FORGOTTEN } : {};
   }
 
   private async poll(): Promise<void> {

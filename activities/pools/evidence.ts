@@ -1,13 +1,13 @@
-import { currentLeaders, hasAllLeaders } from '../../domain/job-sets/leaders.ts';
+import { currentLeaders, orphanTest } from '../../domain/job-sets/leaders.ts';
 import { jobSetOf, stateOf } from '../../domain/job-sets/state.ts';
-import type { JobSet, Node, Pod } from '../../domain/kubernetes.ts';
+import { hasExited, type JobSet, type Node, type Pod } from '../../domain/kubernetes.ts';
 import { ownerKey } from '../../domain/owner.ts';
 import { misfit } from '../../domain/planning/fit.ts';
 import type { PoolFacts } from '../../domain/pool-life/step.ts';
 import type { Occupant } from '../../domain/pool-life/weigh.ts';
 import type { Context } from '../context.ts';
 import { acceleratorPodsOn, leaderPods, waitingLeaders } from '../kube/lookups.ts';
-import { jobSets } from '../kube/resources.ts';
+import { jobSets, nodes as nodeResource } from '../kube/resources.ts';
 import { inParallel } from '../parallel.ts';
 
 /** Pairs each pod with its JobSet, reading each JobSet once. */
@@ -47,9 +47,16 @@ export async function isSpare(
   const host = leaders.get(jobKey)?.spec.nodeName;
   const hasLeft = leaders.has(jobKey)
     ? host !== undefined && nodes.every(({ metadata }) => metadata.name !== host)
-    : hasAllLeaders(jobSet, leaders.size, settings.defaults);
+    : orphanTest(jobSet, leaders, settings.defaults)(jobKey);
   if (!hasLeft) return false;
+  // A leader whose Node is missing may be on this very pool, which is under repair.
+  if (nodes.length < pool.nodeCount && (await hasLostNode(context, [...leaders.values()]))) return false;
   return (await withJobSets(context, waiting)).every(
     (other) => !other.jobSet || misfit(pool, other.pod, other.jobSet, settings),
   );
+}
+
+async function hasLostNode({ kube }: Context, pods: Pod[]): Promise<boolean> {
+  const names = pods.flatMap((pod) => (hasExited(pod) ? [] : (pod.spec.nodeName ?? [])));
+  return (await inParallel(names, (name) => kube.get(nodeResource, { name }))).includes(undefined);
 }

@@ -97,11 +97,8 @@ export function poolActivities(base: Context): PoolActivities {
       if (settled) return { settled, overdue: Date.now() >= overdueAt };
       cancellationSignal().throwIfAborted();
       if (Date.now() < overdueAt) return { overdue: false };
-      // The operation may have ended long ago, and only be unreadable.
-      return {
-        settled: await heartbeating(poller.settledByState(pool, creating !== undefined)),
-        overdue: true,
-      };
+      const lastLook = poller.settledByNow({ pool, operationId }, creating !== undefined);
+      return { settled: await heartbeating(lastLook), overdue: true };
     },
 
     async checkManualInput(input, at) {

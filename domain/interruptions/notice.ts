@@ -49,8 +49,11 @@ const taintOf = (node: Node, key: string): Taint | undefined =>
   node.spec.taints?.find((taint) => taint.key === key);
 
 /** The cloud's word that it is taking this Node back. A machine that we are deleting shuts down too. */
-export function signOn(node: Node): Sign | undefined {
-  if (!isSpot(node.metadata.labels) || isReleasing(node) || isDrained(node)) return undefined;
+export const signOn = (node: Node): Sign | undefined =>
+  isReleasing(node) || isDrained(node) ? undefined : signShown(node);
+
+function signShown(node: Node): Sign | undefined {
+  if (!isSpot(node.metadata.labels)) return undefined;
   const sign = (cause: Sign['cause'], time?: string): Sign => ({ cause, at: timeOf(time) });
 
   for (const cause of ['InstanceExpired', 'PreemptionScheduled'] as const) {
@@ -65,7 +68,7 @@ export function signOn(node: Node): Sign | undefined {
   return taint && sign('ImpendingTermination', taint.timeAdded);
 }
 
-export const isHealthy = (node: Node): boolean => isTrue(node, 'Ready') && !signOn(node);
+export const isHealthy = (node: Node): boolean => isTrue(node, 'Ready') && !signShown(node);
 
 export const isTainted = (node: Node): boolean => taintOf(node, INTERRUPTED) !== undefined;
 

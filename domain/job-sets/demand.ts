@@ -2,7 +2,7 @@ import { conditionOf } from '../kubernetes.ts';
 import { poolName } from '../planning/pool-name.ts';
 import { nextLook } from '../time.ts';
 import type { Draft, Job, JobSetFacts } from './facts.ts';
-import { hasAllLeaders, waitingSince } from './leaders.ts';
+import { orphanTest, waitingSince } from './leaders.ts';
 import { ownerOf, type JobSetMemory, type TrackedPool } from './memory.ts';
 
 /** Requests are repeated, in case the pool was deleted by hand or its workflow terminated. */
@@ -215,9 +215,11 @@ export function retireSurplus({ memory }: Draft, facts: JobSetFacts): void {
   const pools = Object.entries(memory.pools).filter(([, { borrowed }]) => !borrowed);
   const occupied = new Set(facts.jobs.map(({ pool }) => pool));
   const needed = new Set([...matchJobs(memory, facts).values()].map((match) => match?.[0]));
+  const isOrphan = orphanTest(facts.jobSet, jobs, facts.settings.defaults);
   // A Job without a leader, as in a restart, may be about to need any of them.
-  const complete = hasAllLeaders(facts.jobSet, jobs.size, facts.settings.defaults);
-  const settled = complete || pools.every(([, { jobKey }]) => jobKey === undefined || jobs.has(jobKey));
+  const settled = pools.every(
+    ([, { jobKey }]) => jobKey === undefined || jobs.has(jobKey) || isOrphan(jobKey),
+  );
   const judged = facts.jobs.every(({ state }) => state !== 'pending');
   const wanted = new Set(
     facts.jobs.filter(({ state }) => state === 'waiting' || state === 'pending').map((job) => job.signature),
@@ -229,7 +231,7 @@ export function retireSurplus({ memory }: Draft, facts: JobSetFacts): void {
     const taken = facts.sightings[name]?.taken === true;
     const unneeded = job
       ? settled && job.state === 'bound' && (unmade || taken || !wanted.has(job.signature))
-      : complete && judged && !needed.has(name);
+      : isOrphan(pool.jobKey) && judged && !needed.has(name);
     if (unneeded && !occupied.has(name)) pool.retiring ??= { reason: 'Surplus', since: facts.now };
     else if (pool.retiring?.reason === 'Surplus')
       Object.assign(pool, { retiring: undefined, asked: undefined });

@@ -1,7 +1,7 @@
 import { conditionOf, isDeleting, type JobSet, type Pod } from '../kubernetes.ts';
 import { JOB_KEY, JOBSET_UID, RESTART_ATTEMPT } from '../labels.ts';
-import { acceleratorJobs } from '../planning/job-set.ts';
-import { wantsPool, whyIgnored } from '../planning/waiting.ts';
+import { leadersOf } from '../planning/job-set.ts';
+import { usesAccelerator, wantsPool, whyIgnored } from '../planning/waiting.ts';
 import type { PoolDefaults } from '../settings/settings.ts';
 import { timeOf } from '../time.ts';
 
@@ -31,6 +31,18 @@ export function currentLeaders(pods: Pod[], jobSet: JobSet, defaults: PoolDefaul
   return new Map(oldestFirst.map((pod) => [jobKeyOf(pod), pod]));
 }
 
-/** With a leader for every Job, a Job that has none is not restarting: it was a namesake's. */
-export const hasAllLeaders = (jobSet: JobSet, leaders: number, defaults: PoolDefaults): boolean =>
-  leaders > 0 && leaders >= acceleratorJobs(jobSet, defaults);
+/**
+ * Tells whether a pool's Job, known or not, went with an earlier JobSet of this name. Nothing is sure until
+ * every Job that uses accelerators has a leader: before that, a pool may be awaiting its Job's restart.
+ */
+export function orphanTest(
+  jobSet: JobSet,
+  leaders: ReadonlyMap<string, unknown>,
+  defaults: PoolDefaults,
+): (jobKey: string | undefined) => boolean {
+  const declared = leadersOf(jobSet);
+  const expected = declared.filter((pod) => usesAccelerator(pod, defaults));
+  const isComplete = expected.length > 0 && expected.every((pod) => leaders.has(jobKeyOf(pod)));
+  const keys = new Set(declared.map(jobKeyOf));
+  return (jobKey = '') => isComplete && !keys.has(jobKey);
+}

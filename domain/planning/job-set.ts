@@ -10,10 +10,9 @@ import {
 } from '../labels.ts';
 import type { PlanContext } from '../plan.ts';
 import { chipsOf } from '../pool.ts';
-import type { PoolDefaults } from '../settings/settings.ts';
 import { planJob } from './job-plan.ts';
 import { NAMESPACED_JOB, ONE_JOB_TAINT } from './keys.ts';
-import { usesAccelerator, wantsPool } from './waiting.ts';
+import { wantsPool } from './waiting.ts';
 import { podsAtOnce } from './workload.ts';
 
 const EXCLUSIVE_TOPOLOGY = 'alpha.jobset.sigs.k8s.io/exclusive-topology';
@@ -45,12 +44,6 @@ export function wholeDemand(jobSet: JobSet, context: PlanContext): WholeDemand {
   }
   return demand;
 }
-
-/** How many of its Jobs use accelerators. Selectors do not count, since a webhook may add them to the pods. */
-export const acceleratorJobs = (jobSet: JobSet, defaults: PoolDefaults): number =>
-  withPods(jobSet)
-    .filter((job) => usesAccelerator(leaderOf(jobSet, job, 0), defaults))
-    .reduce((sum, job) => sum + replicasOf(job), 0);
 
 export const replicasOf = ({ replicas = 1 }: ReplicatedJob): number => replicas;
 

@@ -134,6 +134,22 @@ describe("a JobSet's demand", () => {
     assert.deepEqual(scene.look().retired, [[pools[1], 'Surplus']]);
   });
 
+  it("takes a namesake's leftover leader for none of its own", () => {
+    const scene = new Scene(2);
+    scene.provision();
+    scene.jobs.shift();
+    scene.jobSet = jobSetOf({ replicas: 1 });
+    assert.deepEqual(scene.look().retired, []);
+  });
+
+  it('retires nothing in a restart when only a webhook gives its pods their accelerators', () => {
+    const scene = new Scene(3);
+    scene.bind(0, scene.provision()[0]);
+    scene.jobs.splice(1);
+    scene.jobSet.spec.replicatedJobs![0].template.spec.template.spec.containers = [];
+    assert.deepEqual(scene.look().retired, []);
+  });
+
   it('stops retiring a slice that has come back', () => {
     const scene = new Scene(1);
     const [pool] = scene.provision();

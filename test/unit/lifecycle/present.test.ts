@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { KEEP } from '../../../domain/labels.ts';
+import { KEEP, RELEASING } from '../../../domain/labels.ts';
 import type { PoolMemory } from '../../../domain/pool-life/memory.ts';
 import { decidePresent } from '../../../domain/pool-life/present.ts';
 import type { Retirement } from '../../../domain/pool-life/report.ts';
@@ -37,6 +37,11 @@ const waiting: Situation = { standing: { state: 'live', object: OBJECT, demand: 
 const misfit: Situation = { standing: { state: 'live', demand: demandOf({ misfit: () => 'too small' }) } };
 const inherited: Situation = { ownership: { ours: true, owner: OWNER, inherited: true } };
 const interrupted: Situation = { ...told('Interrupted'), nodes: [nodeOf({}, false)] };
+const doomed = nodeOf({ labels: { 'cloud.google.com/gke-spot': 'true' } });
+doomed.spec.taints = [RELEASING, 'cloud.google.com/impending-node-termination'].map((key) => ({
+  key,
+  effect: 'NoSchedule',
+}));
 const leftover = { of: 'demo', live: false };
 
 describe('a pool that exists', () => {
@@ -74,6 +79,7 @@ describe('a pool that exists', () => {
     ['called unusable under repair', [waiting, told('Unusable'), { nodes: [nodeOf({}, false)] }], 'Ready'],
     ["interrupted under its owner's pod", [interrupted, housing({ of: 'demo' })], 'Interrupted'],
     ["interrupted under another's pod", [interrupted, housing({})], 'Held'],
+    ['Ready under its notice, with our taint on', [told('Interrupted'), { nodes: [doomed] }], 'Interrupted'],
     ['called interrupted, and back since', [told('Interrupted'), housing({ of: 'demo' })], 'Ready'],
     ['with the keep label', [finished, { nodes: [nodeOf({ labels: { [KEEP]: 'true' } })] }], 'Held'],
     ['with young Nodes', [finished, { nodes: [nodeOf({ creationTimestamp: at(NOW - 1000) })] }], 'Held'],
