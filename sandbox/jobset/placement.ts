@@ -3,7 +3,7 @@ import https from 'node:https';
 import { json } from 'node:stream/consumers';
 import { nodes, pods, resource } from '../../activities/kube/resources.ts';
 import { messageOf } from '../../domain/errors.ts';
-import type { Pod } from '../../domain/kubernetes.ts';
+import { isDeleting, type Pod } from '../../domain/kubernetes.ts';
 import { COMPLETION_INDEX, JOB_KEY } from '../../domain/labels.ts';
 import type { Tls } from '../control-plane/control-plane.ts';
 import { mirror, type ControllerContext } from '../controller.ts';
@@ -70,7 +70,9 @@ function admission(context: ControllerContext): (pod: Pod) => Promise<object> {
     if (!topologyKey || NODE_SELECTOR_STRATEGY in annotations) return {};
     if (annotations[COMPLETION_INDEX] === '0') return { affinity: leaderAffinity(pod, topologyKey) };
 
-    const name = [...boundLeaders.values()].findLast((leader) => jobOf(leader) === jobOf(pod))?.spec.nodeName;
+    // A Job that was suspended and resumed may still have its former leader, terminating on another pool.
+    const leads = (leader: Pod): boolean => jobOf(leader) === jobOf(pod) && !isDeleting(leader);
+    const name = [...boundLeaders.values()].findLast(leads)?.spec.nodeName;
     if (!name) throw new Error('leader pod not yet scheduled, not creating follower pod');
     const domain = (await context.kube.get(nodes, { name }))?.metadata.labels?.[topologyKey];
     if (!domain) throw new Error(`the leader's node ${name} has no label ${topologyKey}`);

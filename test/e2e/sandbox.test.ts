@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { Kube } from '../../activities/kube/client.ts';
 import { jobSets, namespaces, nodes, pods } from '../../activities/kube/resources.ts';
 import { Watch } from '../../activities/kube/watch.ts';
-import { conditionOf, isTrue, type JobSet, type Pod } from '../../domain/kubernetes.ts';
+import { conditionOf, isDeleting, isTrue, type JobSet, type Pod } from '../../domain/kubernetes.ts';
 import { GKE_POOL, JOB_KEY } from '../../domain/labels.ts';
 import type { JobSetOptions } from '../../sandbox/jobset/builder.ts';
 import {
@@ -89,6 +89,20 @@ describe('the sandbox', () => {
       const [again] = await untilRunning(rig.kube, jobSet);
       await finishPod(rig.kube, again, 1);
       await reaches(jobSet, 'Failed');
+    },
+
+    async 'pins no follower to the pool of a leader that is terminating'() {
+      await addSlice('resumed', 'before');
+      const jobSet = await submit({ name: 'resumed', shutdownSeconds: 30 });
+      await untilRunning(rig.kube, jobSet);
+      const livePods = async () => (await podsOf(rig.kube, jobSet)).filter((pod) => !isDeleting(pod));
+      await suspendJobSet(rig.kube, jobSet);
+      await eventually(async () => (await livePods()).length === 0);
+      await resumeJobSet(rig.kube, jobSet);
+      await eventually(async () => (await livePods()).length > 0);
+      await addSlice('resumed', 'after');
+      const hosts = (await untilRunning(rig.kube, jobSet)).map(({ spec }) => spec.nodeName!.split('-')[0]);
+      assert.deepEqual(hosts, ['after', 'after']);
     },
 
     async 'suspends and resumes'() {
