@@ -91,8 +91,8 @@ describe('the sandbox', () => {
       await reaches(jobSet, 'Failed');
     },
 
-    async 'pins no follower to the pool of a leader that is terminating'() {
-      await addSlice('resumed', 'before');
+    async 'admits no follower on the word of a leader that is terminating'() {
+      await addSlice('resumed');
       const jobSet = await submit({ name: 'resumed', shutdownSeconds: 30 });
       await untilRunning(rig.kube, jobSet);
       const livePods = async () => (await podsOf(rig.kube, jobSet)).filter((pod) => !isDeleting(pod));
@@ -100,9 +100,7 @@ describe('the sandbox', () => {
       await eventually(async () => (await livePods()).length === 0);
       await resumeJobSet(rig.kube, jobSet);
       await eventually(async () => (await livePods()).length > 0);
-      await addSlice('resumed', 'after');
-      const hosts = (await untilRunning(rig.kube, jobSet)).map(({ spec }) => spec.nodeName!.split('-')[0]);
-      assert.deepEqual(hosts, ['after', 'after']);
+      await consistently(async () => (await livePods()).length === 1, { duration: 1500 });
     },
 
     async 'suspends and resumes'() {

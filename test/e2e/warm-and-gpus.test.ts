@@ -132,7 +132,9 @@ describe('warm slices and GPU JobSets', () => {
     },
 
     'deletes a warm slice when its time is up': async () => {
-      const jobSet = await leaveWarm('brief', 'ct6e-standard-8t', { keepWarm: '10s' });
+      // No wait for the Event: a busy worker may first look when the spell is already over.
+      const jobSet = await running(submit('brief', 'ct6e-standard-8t', { keepWarm: '10s' }));
+      await completeJobSet(rig.kube, jobSet);
       await untilGone('brief');
       assert.ok(Number(lives('brief')[0].deleteAcceptedAt) >= (await endOf(jobSet)) + 10_000);
     },
