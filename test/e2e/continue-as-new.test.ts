@@ -86,7 +86,11 @@ describe('with a history limit of a few signals', () => {
   }
 
   /** Keeps the pool's own reports from overwriting the test's. Its owner starts it again when it ends. */
-  const silence = (pool: string) => rig.workflow(poolAt(pool)).terminate();
+  async function silence(pool: string, owner: Address) {
+    // Terminating a workflow does not call back a report that is on its way.
+    await eventually(async () => assert.match(JSON.stringify(await rig.status(owner)), /"phase":"Ready"/));
+    await rig.workflow(poolAt(pool)).terminate();
+  }
 
   const report = (name: string, round: number): PoolReport => ({
     name,
@@ -111,7 +115,7 @@ describe('with a history limit of a few signals', () => {
 
     async "jobSet keeps its pools' reports"() {
       const { jobSet, pool } = await runSlice('set');
-      await silence(pool);
+      await silence(pool, jobSetAt(jobSet.metadata));
       await churn<JobSetStatus>(
         jobSetAt(jobSet.metadata),
         (round) => ['poolChanged', report(pool, round)],
@@ -127,7 +131,7 @@ describe('with a history limit of a few signals', () => {
 
     async "nodeClaim keeps its pool's report"() {
       const { claim, node } = await steps.launch(classClaim('claim'));
-      await silence('claim');
+      await silence('claim', claimAt('claim'));
       await churn<{ pool?: PoolReport }>(
         claimAt('claim'),
         (round) => ['poolChanged', report('claim', round)],
