@@ -13,7 +13,7 @@ import type { CloudPool } from '../../domain/pool.ts';
 import type { Context } from '../context.ts';
 import { nodesOfPool } from '../kube/lookups.ts';
 import { nodes as nodeResource, refTo } from '../kube/resources.ts';
-import { isSpare, readOccupants } from './evidence.ts';
+import { isSpare, isWhole, readOccupants } from './evidence.ts';
 import { readStanding } from './standings.ts';
 
 /** With `memory.known` unset and a direct client, everything behind the result is read now. */
@@ -75,11 +75,12 @@ async function assessPresent(
 async function decide(context: Context, memory: PoolMemory, facts: PoolFacts): Promise<Step> {
   const verdict = decidePresent(memory, facts);
   if (verdict.do !== 'weigh') return verdict;
-  const [occupants, spare] = await Promise.all([
+  const [occupants, spare, whole] = await Promise.all([
     readOccupants(context, facts.nodes),
     verdict.reason === 'Surplus' && isSpare(context, facts, memory.review?.by?.jobKey),
+    verdict.reason === 'PartialCapacity' && isWhole(context, facts),
   ]);
-  return weigh(verdict, facts, { occupants, spare }, memory.review);
+  return weigh(verdict, facts, { occupants, spare, whole }, memory.review);
 }
 
 function summarise(standing: Standing | undefined): Pick<Assessment, 'standing' | 'audience'> {

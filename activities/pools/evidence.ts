@@ -1,8 +1,10 @@
+import { isHealthy } from '../../domain/interruptions/notice.ts';
 import { currentLeaders, orphanTest } from '../../domain/job-sets/leaders.ts';
 import { jobSetOf, stateOf } from '../../domain/job-sets/state.ts';
 import { hasExited, type JobSet, type Node, type Pod } from '../../domain/kubernetes.ts';
 import { ownerKey } from '../../domain/owner.ts';
 import { misfit } from '../../domain/planning/fit.ts';
+import { wholeDemand } from '../../domain/planning/job-set.ts';
 import type { PoolFacts } from '../../domain/pool-life/step.ts';
 import type { Occupant } from '../../domain/pool-life/weigh.ts';
 import type { Context } from '../context.ts';
@@ -50,13 +52,26 @@ export async function isSpare(
     : orphanTest(jobSet, leaders, settings.defaults)(jobKey);
   if (!hasLeft) return false;
   // A leader whose Node is missing may be on this very pool, which is under repair.
-  if (nodes.length < pool.nodeCount && (await hasLostNode(context, [...leaders.values()]))) return false;
+  if (nodes.length < pool.nodeCount && (await hostsOf(context, leaders)).includes(undefined)) return false;
   return (await withJobSets(context, waiting)).every(
     (other) => !other.jobSet || misfit(pool, other.pod, other.jobSet, settings),
   );
 }
 
-async function hasLostNode({ kube }: Context, pods: Pod[]): Promise<boolean> {
-  const names = pods.flatMap((pod) => (hasExited(pod) ? [] : (pod.spec.nodeName ?? [])));
-  return (await inParallel(names, (name) => kube.get(nodeResource, { name }))).includes(undefined);
+/** Whether the JobSet has found room for all its Jobs since it gave up on its slices. */
+export async function isWhole(context: Context, { keeper }: PoolFacts): Promise<boolean> {
+  const { kube, settings, clusterUid } = context;
+  const [jobSet, pods] = await Promise.all([kube.get(jobSets, keeper), leaderPods(context, keeper)]);
+  if (!jobSet) return false;
+  const leaders = currentLeaders(pods, jobSet, settings.defaults);
+  const { slices } = wholeDemand(jobSet, { settings, clusterUid, now: Date.now() });
+  const bound = [...leaders.values()].filter(({ spec }) => spec.nodeName);
+  if (bound.length < Math.max(1, slices, leaders.size)) return false;
+  return (await hostsOf(context, leaders)).every((node) => node && isHealthy(node));
+}
+
+/** The Node of each leader that is bound and has not exited, or undefined where that Node is missing. */
+function hostsOf({ kube }: Context, leaders: Map<string, Pod>): Promise<(Node | undefined)[]> {
+  const names = [...leaders.values()].flatMap((pod) => (hasExited(pod) ? [] : (pod.spec.nodeName ?? [])));
+  return inParallel(names, (name) => kube.get(nodeResource, { name }));
 }

@@ -1,6 +1,8 @@
 // The invariants. Labels are spelled out here, so that a mistake in `domain/` cannot hide itself.
+import { groupBy } from '../../domain/list.ts';
 import type { Life } from '../../sandbox/cloud/index.ts';
-import type { Deletion, Evidence, Limit, Occupant, Protection } from './evidence.ts';
+import type { Deletion, Evidence, Limit, Occupant, PodRecord, Protection } from './evidence.ts';
+import { PARTIAL_TIMEOUT } from './setting.ts';
 
 const NAMESPACE = 'google.com/tpu-provisioner-jobset-namespace';
 const JOBSET = 'google.com/tpu-provisioner-jobset-name';
@@ -123,7 +125,12 @@ function deletesInUse(evidence: Evidence): string[] {
 }
 
 /** The two reasons that override a keeper's own pods: an interruption, and having only some of its slices. */
-function isExcepted({ ledger, pods }: Evidence, { at }: Deletion, life: Life, keeper: string): boolean {
+function isExcepted(
+  { ledger, pods, limits }: Evidence,
+  { at }: Deletion,
+  life: Life,
+  keeper: string,
+): boolean {
   const setbacks = ledger.entries
     .filter((entry) => entry.type !== 'call')
     .filter(({ type }) => type === 'failed' || type === 'preempted')
@@ -134,7 +141,22 @@ function isExcepted({ ledger, pods }: Evidence, { at }: Deletion, life: Life, ke
   const wentShort = own.some(({ createdAt, boundAt = at }) =>
     setbacks.some((setback) => setback.at > createdAt - SCARCITY_LASTS && setback.at < boundAt + ROUNDING),
   );
-  return wentShort && new Set(own.map(({ job }) => job)).size > 1;
+  const heldBack = limits.length > 0 && isStillShort(own, at);
+  return (wentShort || heldBack) && new Set(own.map(({ job }) => job)).size > 1;
+}
+
+/** A limit leaves no mark in the ledger: a Job has waited out the timeout, and the JobSet is not whole by now. */
+function isStillShort(own: PodRecord[], at: number): boolean {
+  const earlier = own.filter(({ createdAt }) => createdAt <= at);
+  const jobs = [...groupBy(earlier, ({ job }) => job).values()];
+  const waitOf = ({ createdAt, boundAt = at, removedBy = at }: PodRecord): number =>
+    Math.min(boundAt + ROUNDING, removedBy, at) - createdAt;
+  const isPlaced = ({ boundAt = at, removedBy = Infinity }: PodRecord): boolean =>
+    boundAt + ROUNDING + READ_TO_DELETE < at && removedBy > at + ROUNDING;
+  return (
+    jobs.some((pods) => pods.reduce((sum, pod) => sum + waitOf(pod), 0) >= PARTIAL_TIMEOUT) &&
+    !jobs.every((pods) => pods.some(isPlaced))
+  );
 }
 
 function overriddenBudgets({ protections, pods, ledger, claimsDeletedAt, notice }: Evidence): string[] {

@@ -7,6 +7,7 @@ export type Provider = CloudOptions['provider'];
 
 export const NAMESPACES = ['red', 'green', 'blue'] as const;
 export const NOTICE = 6000;
+export const PARTIAL_TIMEOUT = 8000;
 const TPU = 'tpu-v6e-slice';
 export const GPU = 'nvidia-l4';
 
@@ -48,7 +49,7 @@ export const settingsFor = (limits: Limit[]): Env => ({
   CAPACITY_RETRY_INITIAL: '1s',
   CAPACITY_RETRY_MAX: '3s',
   OFFERING_COOLDOWN: '4s',
-  PARTIAL_CAPACITY_TIMEOUT: '8s',
+  PARTIAL_CAPACITY_TIMEOUT: `${PARTIAL_TIMEOUT}ms`,
   INTERRUPTION_NOTICE: `${NOTICE}ms`,
   INTERRUPTION_REPLACE_AFTER: '8s',
   CLAIM_REGISTRATION_TIMEOUT: '40s',

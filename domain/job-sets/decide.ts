@@ -4,7 +4,7 @@ import { meetDemand, pardonUsedPools, retireSurplus } from './demand.ts';
 import type { Draft, JobSetFacts, Orders, Sighting } from './facts.ts';
 import { replaceInterrupted } from './interrupted.ts';
 import { newJobSetMemory, ownerOf, type JobSetMemory } from './memory.ts';
-import { chooseZone, isMoving, resolveShortage } from './placement.ts';
+import { callOffMove, chooseZone, isMoving, resolveShortage } from './placement.ts';
 import { postureOf, stateOf } from './state.ts';
 
 const RETIRE_AGAIN = 10_000;
@@ -112,6 +112,7 @@ export function decideJobSet(draft: Draft, facts: JobSetFacts): JobSetDecision {
     return { memory, orders, done: Object.keys(memory.pools).length === 0 };
   }
 
+  callOffMove(draft, facts);
   const served = new Set(
     jobs.filter(({ state }) => state === 'bound' || state === 'done').map(({ key }) => key),
   );

@@ -79,6 +79,17 @@ export function releaseAll(
   orders.events.push({ on: [ref], type: 'Warning', reason: 'ReleasingSlices', message });
 }
 
+/** Other pools can come free while its own are being given back. It then keeps what it still has. */
+export function callOffMove({ memory }: Draft, { jobs, slices, sightings }: JobSetFacts): void {
+  const leaving = ownPools(memory).filter(([, { retiring }]) => retiring?.reason === 'PartialCapacity');
+  const isSound = ([name, { phase, nodeCount = 1 }]: [string, TrackedPool]): boolean =>
+    phase !== 'Ready' || (sightings[name]?.healthy ?? 0) >= nodeCount;
+  const placed = jobs.filter(({ state }) => state === 'bound' || state === 'done');
+  if (leaving.length === 0 || placed.length < Math.max(1, slices) || !leaving.every(isSound)) return;
+  for (const [, pool] of leaving) pool.retiring = undefined;
+  memory.notBefore = undefined;
+}
+
 /** Moves a JobSet that has not started and cannot get all of its slices, or has it step back. */
 export function resolveShortage(draft: Draft, facts: JobSetFacts): void {
   const { memory } = draft;

@@ -21,6 +21,8 @@ export interface Evidence {
   occupants: Occupant[];
   /** For `Surplus`: its Job is bound elsewhere or gone, and no waiting pod could run on the pool. */
   spare?: boolean;
+  /** For `PartialCapacity`: every Job of its JobSet is bound on a healthy Node after all. */
+  whole?: boolean;
 }
 
 /** The two reasons that override the keeper's own pods. */
@@ -42,7 +44,8 @@ export function weigh(against: Case, facts: PoolFacts, evidence: Evidence, revie
 
   const serving: Keep = { do: 'keep', phase: 'Ready', detail: servingDetail(facts) };
   const isBack = nodes.filter(isHealthy).length >= Math.max(1, nodes.length, pool.nodeCount);
-  if (reason === 'Interrupted' && isBack) return serving;
+  if ((reason === 'Interrupted' && isBack) || (reason === 'PartialCapacity' && evidence.whole))
+    return serving;
 
   const isKeepers = ({ jobSet }: Occupant): boolean => sameOwner(jobSet?.owner, keeper);
   const occupants = evidence.occupants.filter(

@@ -210,6 +210,17 @@ describe("a JobSet's pools, in a cluster that has only the JobSet CRD", () => {
       await finish(jobSet, 2);
     },
 
+    async 'keeps the slices of a JobSet that became whole while it was giving them back'() {
+      const { jobSet, pool } = await run('whole', { slices: 2 });
+      await untilPhase(poolAt(pool), 'Ready');
+      const stale = { retire: 'PartialCapacity', by: { uid: jobSet.metadata.uid } };
+      await rig.workflow(poolAt(pool)).signal('review', stale);
+      await staysUp('whole');
+      await completeJobSet(rig.kube, jobSet);
+      await untilNoPool('whole');
+      await untilEvent(jobSet, 'NodePoolDeletionSucceeded', new RegExp(`${pool}.*has finished`));
+    },
+
     async 'keeps a pool for as long as a Node has the keep label'() {
       const { jobSet, pool } = await run('kept');
       const [node] = await nodesIn(pool);

@@ -52,6 +52,22 @@ const pod = (job: string, fields: Partial<PodRecord>): PodRecord => ({
 describe('the chaos checker', () => {
   it('passes a pool that came and went', () => assert.deepEqual(kinds({}), []));
 
+  it('lets a JobSet that a limit has left short give a slice back, but not early and not once it is whole', () => {
+    const limits = [{ accelerator: 'v6e', chips: 4 }];
+    const occupants = [{ name: 'ns/train-0-pod', jobSet: 'ns/train', leftover: false }];
+    const withSibling = (sibling: Partial<PodRecord>) =>
+      kinds({
+        limits,
+        deletions: [{ pool: 'a', at: s(100), occupants }],
+        pods: [pod('train-0', { pool: 'a', boundAt: s(1) }), pod('train-1', sibling)],
+      });
+    assert.deepEqual([{}, { createdAt: s(97) }, { boundAt: s(90) }].map(withSibling), [
+      [],
+      ['inUse'],
+      ['inUse'],
+    ]);
+  });
+
   describe('on duplicates', () => {
     const second = { accepted: 50, deleteAccepted: 100, gone: 101 };
     const ledger = ledgerOf(['a', WHOLE_LIFE], ['b', second]);

@@ -150,6 +150,17 @@ describe("a JobSet's demand", () => {
     assert.deepEqual(scene.look().retired, []);
   });
 
+  it('stops giving its slices back once every Job has found room', () => {
+    const scene = new Scene(2);
+    const pools = scene.provision();
+    scene.hear(pools[1], 'Gone');
+    scene.bind(0, pools[0]);
+    scene.memory.pools[pools[0]].retiring = { reason: 'PartialCapacity', since: NOW };
+    assert.deepEqual(scene.look().retired, [[pools[0], 'PartialCapacity']]);
+    scene.bind(1);
+    assert.deepEqual(scene.look(MINUTE).retired, []);
+  });
+
   it('stops retiring a slice that has come back', () => {
     const scene = new Scene(1);
     const [pool] = scene.provision();

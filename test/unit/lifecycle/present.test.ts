@@ -12,10 +12,10 @@ import { MINUTE, NOW, OBJECT, OWNER, POOL, RUNS, settings } from './world.ts';
 
 type Situation = Partial<PoolFacts & Evidence> & { memory?: Partial<PoolMemory> };
 
-function decide({ memory: known, occupants = [], spare, ...changes }: Situation) {
+function decide({ memory: known, occupants = [], spare, whole, ...changes }: Situation) {
   const [memory, facts] = [memoryOf(known), factsOf(changes)];
   const verdict = decidePresent(memory, facts);
-  return verdict.do === 'weigh' ? weigh(verdict, facts, { occupants, spare }, memory.review) : verdict;
+  return verdict.do === 'weigh' ? weigh(verdict, facts, { occupants, spare, whole }, memory.review) : verdict;
 }
 
 /** The reason of a delete, the phase of a pool that stays, or the step's name. */
@@ -80,6 +80,12 @@ describe('a pool that exists', () => {
     ["interrupted under its owner's pod", [interrupted, housing({ of: 'demo' })], 'Interrupted'],
     ["interrupted under another's pod", [interrupted, housing({})], 'Held'],
     ['Ready under its notice, with our taint on', [told('Interrupted'), { nodes: [doomed] }], 'Interrupted'],
+    [
+      'given back by a JobSet that is short',
+      [told('PartialCapacity'), housing({ of: 'demo' })],
+      'PartialCapacity',
+    ],
+    ['given back by a JobSet that is whole since', [told('PartialCapacity'), { whole: true }], 'Ready'],
     ['called interrupted, and back since', [told('Interrupted'), housing({ of: 'demo' })], 'Ready'],
     ['with the keep label', [finished, { nodes: [nodeOf({ labels: { [KEEP]: 'true' } })] }], 'Held'],
     ['with young Nodes', [finished, { nodes: [nodeOf({ creationTimestamp: at(NOW - 1000) })] }], 'Held'],
