@@ -1,4 +1,4 @@
-import { budgetsOver, type Budget } from '../../domain/drain/budgets.ts';
+import { budgetsOver } from '../../domain/drain/budgets.ts';
 import { DO_NOT_DISRUPT, protectionOf, type PodPlan } from '../../domain/drain/pods.ts';
 import type { Blocker } from '../../domain/drain/progress.ts';
 import { qualifiedName, type Pod } from '../../domain/kubernetes.ts';
