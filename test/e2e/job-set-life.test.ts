@@ -211,13 +211,13 @@ describe("a JobSet's pools, in a cluster that has only the JobSet CRD", () => {
     },
 
     async 'keeps the slices of a JobSet that became whole while it was giving them back'() {
-      const { jobSet, pool } = await run('whole', { slices: 2 });
+      const { jobSet, pool } = await run('reprieved', { slices: 2 });
       await untilPhase(poolAt(pool), 'Ready');
       const stale = { retire: 'PartialCapacity', by: { uid: jobSet.metadata.uid } };
       await rig.workflow(poolAt(pool)).signal('review', stale);
-      await staysUp('whole');
+      await staysUp('reprieved');
       await completeJobSet(rig.kube, jobSet);
-      await untilNoPool('whole');
+      await untilNoPool('reprieved');
       await untilEvent(jobSet, 'NodePoolDeletionSucceeded', new RegExp(`${pool}.*has finished`));
     },
 
@@ -313,8 +313,9 @@ describe("a JobSet's pools, in a cluster that has only the JobSet CRD", () => {
       const leaders = await steps.untilWaiting(jobSet, 2);
       const { name } = leaders.find(({ metadata }) => metadata.name.includes('workers-0'))!.metadata;
       const binding = { metadata: { name }, target: { name: host.metadata.name } };
-      await rig.kube.request('POST', pathOf(pods, 'default', name, 'binding'), binding);
+      // First, or the broken pool is known only from a list of the cloud that may predate its seeding.
       await until(() => repair.hits > 0);
+      await rig.kube.request('POST', pathOf(pods, 'default', name, 'binding'), binding);
       repair.lift();
       await untilRuns(jobSet);
       assert.equal(rig.cloud.pools(poolsOf('swapped')).length, 2);
