@@ -106,6 +106,8 @@ function createWorker(context: Context, connection: NativeConnection, namespace:
     maxCachedWorkflows: 300,
     // How long work waits for a worker that has died before another takes it.
     stickyQueueScheduleToStartTimeout: '5 seconds',
+    // A run that cannot be replayed would be stuck for good. One that fails is rebuilt from the world.
+    workflowFailureErrorTypes: { '*': ['NondeterminismError'] },
     shutdownGraceTime: '2 seconds',
     shutdownForceTime: '20 seconds',
   });

@@ -9,6 +9,8 @@ import { capacityAt, claimAt } from '../../workflows/ids.ts';
 import { changed } from '../../workflows/messages.ts';
 import { eventually, useSandbox } from '../support/index.ts';
 
+const START_TIMER = 3;
+
 describe('after a fault', () => {
   const rig = useSandbox({ cloud: 'none', crds: [], worker: false });
 
@@ -43,5 +45,33 @@ describe('after a fault', () => {
       await Promise.all(Array.from({ length: 10 }, () => capacity.signal(changed)));
     }
     await eventually(async () => assert.notEqual((await capacity.describe()).runId, runId));
+  });
+
+  it('a workflow whose history cannot be replayed is ended and rebuilt, and blocks no create for good', async () => {
+    await rig.killWorkers();
+    const capacity = rig.workflow(capacityAt);
+    await capacity.terminate().catch(() => undefined);
+    const settings = parseSettings(rig.sandbox.env);
+    await new Messenger(rig.temporal, settings).signal(capacityAt, changed);
+    const { runId } = await capacity.describe();
+
+    // Its first task is answered with a step that our code never takes.
+    const { workflowService } = rig.temporal;
+    const poll = { namespace: 'default', taskQueue: { name: settings.taskQueue } };
+    const { taskToken } = await eventually(async () => {
+      const task = await rig.temporal.withDeadline(Date.now() + 30_000, () =>
+        workflowService.pollWorkflowTaskQueue(poll),
+      );
+      return task.workflowExecution?.runId === runId && task;
+    });
+    const timer = { timerId: '7', startToFireTimeout: { seconds: 3600 as never } };
+    const commands = [{ commandType: START_TIMER, startTimerCommandAttributes: timer }];
+    await workflowService.respondWorkflowTaskCompleted({ namespace: 'default', taskToken, commands });
+
+    await rig.startWorker();
+    await eventually(async () => assert.notEqual((await capacity.describe()).runId, runId));
+    assert.match((await rig.status(capacityAt)).detail, /0 creating/);
+    const broken = rig.temporal.workflow.getHandle(capacity.workflowId, runId);
+    assert.equal((await broken.describe()).status.name, 'FAILED');
   });
 });
