@@ -45,7 +45,7 @@ export async function capacity(input: object, ledger: Ledger = emptyLedger(Date.
   await continueAsNew<typeof capacity>(input, ledger);
 
   function serve(exchange: Exchange): Answer[] {
-    for (const item of [...exchange.news, ...exchange.asks]) if ('pool' in item) touched.add(item.pool);
+    for (const item of exchange.news) if ('pool' in item) touched.add(item.pool);
     const answers = applyExchange(ledger, exchange, Date.now());
     showDetails();
     const hasMail = ledger.toWake.length + ledger.toYield.length > 0;

@@ -65,6 +65,7 @@ export async function nodePool(input?: { name?: string } | null, carried?: PoolM
     if (memory.change) return changes.settle(memory.change);
 
     const asked = { request: memory.request, review: memory.review };
+    memory.readAt = Date.now();
     const assessment = await assessPool(memory);
     const { step, found, marks } = assessment;
     noteAssessment(memory, assessment, asked, Date.now());

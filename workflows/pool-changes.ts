@@ -65,6 +65,7 @@ export class PoolChanges {
     const { memory, herald } = this;
     const attempt = `attempt ${Object.values(memory.setbacks).reduce((sum, { count }) => sum + count, 1)}`;
     const answer = await createPool({ name: memory.name, audience: memory.audience }, ask, choices);
+    if ('readAgain' in answer) return pause('An earlier attempt may have made the pool');
     if ('wait' in answer) {
       const { on, detail, until } = answer.wait;
       memory.shape = choices[0];

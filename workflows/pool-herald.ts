@@ -83,7 +83,8 @@ export class PoolHerald {
   }
 
   gone(freed?: Offering): News {
-    return { kind: 'gone', pool: this.memory.name, freed };
+    const { name, readAt } = this.memory;
+    return { kind: 'gone', pool: name, readAt, freed };
   }
 
   private eventOf(reason: string, message: string): KubeEvent {

@@ -1,5 +1,5 @@
 import { ApplicationFailure } from '@temporalio/activity';
-import type { Ask, NotYet } from '../../domain/capacity/ledger.ts';
+import type { Ask, NotYet, ReadAgain } from '../../domain/capacity/ledger.ts';
 import { messageOf } from '../../domain/errors.ts';
 import type { Node } from '../../domain/kubernetes.ts';
 import type { Deletion, PoolMemory } from '../../domain/pool-life/memory.ts';
@@ -14,6 +14,7 @@ import { assess } from './assess.ts';
 
 export type CreateResult =
   | NotYet
+  | ReadAgain
   /** With neither an operation nor a fault, a pool of that name exists: perhaps ours, after a lost reply. */
   | { spec: PoolSpec; operationId?: string; fault?: Fault };
 
@@ -24,7 +25,7 @@ export async function createInTurn(
   choices: PoolSpec[],
 ): Promise<CreateResult> {
   const answer = await capacity.ask(ask);
-  if ('wait' in answer) return answer;
+  if (!('go' in answer)) return answer;
 
   const granted = describeOffering(answer.go);
   const spec = choices.find(({ offering }) => describeOffering(offering) === granted);

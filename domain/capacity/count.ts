@@ -20,15 +20,20 @@ export interface Count {
   absent: string[];
 }
 
-/** `touched` are the pools that spoke for themselves during the count, which makes it stale for them. */
+/** `touched` are the pools that sent news during the count, which makes it stale for them. */
 export function applyCount(
   ledger: Ledger,
   { present, absent }: Count,
   touched: Set<string>,
   now: number,
 ): void {
-  for (const [pool, holding] of Object.entries(present))
-    if (!touched.has(pool)) ledger.held[pool] ??= holding;
+  for (const [pool, holding] of Object.entries(present)) {
+    if (touched.has(pool)) continue;
+    ledger.held[pool] ??= { ...holding, readAt: ledger.queue[pool]?.readAt };
+    // It believes that it does not exist. Its own read settles who is right.
+    if (ledger.queue[pool]) ledger.toWake.push(pool);
+    remove(ledger.queue, pool);
+  }
   for (const pool of absent) if (!touched.has(pool) && !ledger.turns[pool]) remove(ledger.held, pool);
   ledger.countedAt = now;
 }

@@ -26,14 +26,16 @@ export function applyExchange(ledger: Ledger, { policy, news, asks }: Exchange, 
   ledger.policy = policy;
   if (policy.limits.length === 0) Object.assign(ledger, { countedAt: undefined, admitted: {} });
   for (const item of news) applyNews(ledger, policy, item, now);
-  for (const ask of asks) enqueue(ledger, ask, now);
+  const heard = new Set(asks.filter((ask) => enqueue(ledger, ask, now)));
   advance(ledger, now);
 
-  const asking = new Set(asks.map(({ pool }) => pool));
+  const asking = new Set([...heard].map(({ pool }) => pool));
   ledger.toWake = ledger.toWake.filter((pool) => !asking.has(pool));
   const { least, perPool, most } = ASK_AGAIN;
   const askAgainIn = Math.min(most, Math.max(least, Object.keys(ledger.queue).length * perPool));
-  return asks.map(({ pool }): Answer => {
+  return asks.map((ask): Answer => {
+    if (!heard.has(ask)) return { readAgain: true };
+    const { pool } = ask;
     const turn = ledger.turns[pool];
     if (!turn)
       return { wait: ledger.queue[pool]?.wait ?? { on: 'Turn', detail: 'it is in the queue' }, askAgainIn };
@@ -42,7 +44,12 @@ export function applyExchange(ledger: Ledger, { policy, news, asks }: Exchange, 
   });
 }
 
-function enqueue(ledger: Ledger, ask: Ask, now: number): void {
+/** Retries and late messages repeat an old read, and a create may have gone out since. They free nothing. */
+const provesAbsence = (ledger: Ledger, { pool, readAt }: Pick<Ask, 'pool' | 'readAt'>): boolean =>
+  readAt > ((ledger.held[pool] ?? ledger.queue[pool])?.readAt ?? ledger.startedAt);
+
+/** Whether the ask now has a turn or a place. */
+function enqueue(ledger: Ledger, ask: Ask, now: number): boolean {
   const turn = ledger.turns[ask.pool];
   // The workload may have been replaced by a larger one since the turn was charged.
   const held = ledger.held[ask.pool];
@@ -50,9 +57,14 @@ function enqueue(ledger: Ledger, ask: Ask, now: number): void {
     !held || (held.owner === ask.owner && held.accelerator === accelerator && held.chips === chips);
   const stillWanted =
     turn && ask.options.some((option) => covers(turn.offering, option.offering) && isCharged(option));
-  if (stillWanted && ledger.pausedAt === undefined) return;
+  if (stillWanted && ledger.pausedAt === undefined) {
+    if (held) held.readAt = Math.max(held.readAt ?? 0, ask.readAt);
+    return true;
+  }
+  if (!provesAbsence(ledger, ask)) return false;
   forget(ledger, ask.pool);
   ledger.queue[ask.pool] = { ...ask, expiresAt: now + LEASE };
+  return true;
 }
 
 function forget(ledger: Ledger, pool: string): void {
@@ -69,8 +81,9 @@ function applyNews(ledger: Ledger, policy: Policy, news: News, now: number): voi
       // Its chips are as good as free while it is being deleted, so no other pool need give way.
       const warm =
         news.kind === 'exists' && ledger.held[pool]?.warm === 'yielding' ? 'yielding' : holding.warm;
+      const readAt = (ledger.held[pool] ?? ledger.queue[pool])?.readAt;
       forget(ledger, pool);
-      if (warm !== undefined || policy.limits.length > 0) ledger.held[pool] = { ...holding, warm };
+      if (warm !== undefined || policy.limits.length > 0) ledger.held[pool] = { ...holding, warm, readAt };
       if (news.kind === 'creating')
         ledger.turns[pool] = { offering: holding.offering, probe, expiresAt: now + LEASE };
       if (news.kind === 'ready' && probe) probeSucceeded(ledger, holding.offering);
@@ -90,7 +103,7 @@ function applyNews(ledger: Ledger, policy: Policy, news: News, now: number): voi
       return;
     }
     case 'gone':
-      forget(ledger, news.pool);
+      if (provesAbsence(ledger, news)) forget(ledger, news.pool);
       if (news.freed) reopen(ledger, news.freed, now);
       return;
     case 'interrupted': {

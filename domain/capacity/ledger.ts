@@ -28,6 +28,8 @@ export interface Ask {
   whole: Record<string, number>;
   priority: number;
   createdAt: number;
+  /** When the read began that found the pool absent. A retry repeats it. */
+  readAt: number;
 }
 
 export interface Wait {
@@ -44,7 +46,12 @@ export interface NotYet {
   askAgainIn: number;
 }
 
-export type Answer = { go: Offering } | NotYet;
+/** The pool may have been made since the ask's read, by an attempt whose reply was lost. */
+export interface ReadAgain {
+  readAgain: true;
+}
+
+export type Answer = { go: Offering } | NotYet | ReadAgain;
 
 export interface Holding extends Omit<Option, 'notBefore'> {
   /** Who uses the pool now. */
@@ -53,13 +60,15 @@ export interface Holding extends Omit<Option, 'notBefore'> {
   namespace?: string;
   /** `yielding` once it has been asked to give way. */
   warm?: 'idle' | 'yielding';
+  /** Of the ask that it was granted to. Only a later read can show that the pool is gone. */
+  readAt?: number;
 }
 
 export type News =
   | { kind: 'creating' | 'ready' | 'exists'; pool: string; holding: Holding }
   | { kind: 'failed'; pool: string; option: Option; fault: Fault }
   /** `freed` is set when working machines went back to the cloud. */
-  | { kind: 'gone'; pool: string; freed?: Offering }
+  | { kind: 'gone'; pool: string; readAt: number; freed?: Offering }
   | { kind: 'interrupted'; offering: Offering; reason: string }
   | { kind: 'contending'; contender: Contender }
   | { kind: 'left'; owner: string };

@@ -33,11 +33,17 @@ class Tally {
   add(scope: string | undefined, accelerator: string, chips: number): void {
     this.totals.set(`${scope ?? ''} ${accelerator}`, this.get(scope, accelerator) + chips);
   }
+
+  addUnderCaps(namespace: string | undefined, accelerator: string, chips: number): void {
+    this.add(undefined, accelerator, chips);
+    if (namespace) this.add(namespace, accelerator, chips);
+  }
 }
 
 /** Chips that are held, plus those set aside for admitted JobSets and not yet held. */
 export class Usage {
   private readonly charged = new Tally();
+  private readonly held = new Tally();
   private readonly heldBy = new Tally();
   private readonly promisedTo = new Tally();
 
@@ -51,6 +57,10 @@ export class Usage {
 
   under(cap: Cap): number {
     return this.charged.get(cap.namespace, cap.accelerator);
+  }
+
+  heldUnder(cap: Cap): number {
+    return this.held.get(cap.namespace, cap.accelerator);
   }
 
   /** An owner that has some of its chips goes first, or it could sit on them while another waits for them. */
@@ -73,12 +83,12 @@ export class Usage {
     for (const [accelerator, chips] of Object.entries(needs)) {
       const extra = this.beyondShare(owner, accelerator, chips);
       this.promisedTo.add(owner, accelerator, extra);
-      this.charged.add(undefined, accelerator, extra);
-      if (namespace) this.charged.add(namespace, accelerator, extra);
+      this.charged.addUnderCaps(namespace, accelerator, extra);
     }
   }
 
   hold(owner: string, namespace: string | undefined, accelerator: string, chips: number): void {
+    this.held.addUnderCaps(namespace, accelerator, chips);
     this.heldBy.add(owner, accelerator, chips);
     this.promise(owner, namespace, { [accelerator]: this.heldBy.get(owner, accelerator) });
   }
@@ -88,23 +98,31 @@ export interface Shortage {
   cap: Cap;
   /** Chips that the owner would have in all. */
   total: number;
-  /** Chips that the owner needs beyond its share. */
+  /** Chips that it cannot have yet. */
   needed: number;
   free: number;
 }
 
-/** The caps that stand between an owner and what it needs: those too full, and those with a line. */
+/** The caps that stand between an ask and one of its options: those too full, and those with a line. */
 export function shortages(
   ask: Ask,
-  needs: Record<string, number>,
+  option: Option,
   limits: ChipLimit[],
   usage: Usage,
   hasLine: (cap: Cap) => boolean,
 ): Shortage[] {
-  return Object.entries(needs).flatMap(([accelerator, chips]) => {
-    const needed = usage.beyondShare(ask.owner, accelerator, chips);
-    return capsOn(limits, accelerator, ask.namespace)
-      .map((cap) => ({ cap, total: chips, needed, free: Math.max(0, cap.chips - usage.under(cap)) }))
-      .filter(({ cap, free }) => needed > 0 && (needed > free || hasLine(cap)));
-  });
+  return Object.entries(usage.needs(ask, option)).flatMap(([accelerator, total]) =>
+    capsOn(limits, accelerator, ask.namespace).flatMap((cap) => {
+      const shortOf = (needed: number, taken: number, waits = false): Shortage | undefined => {
+        const free = Math.max(0, cap.chips - taken);
+        return needed > 0 && (needed > free || waits) ? { cap, total, needed, free } : undefined;
+      };
+      // Shares can come to more than a cap, as when a pool passes to another JobSet. What is held must not.
+      return (
+        shortOf(usage.beyondShare(ask.owner, accelerator, total), usage.under(cap), hasLine(cap)) ??
+        shortOf(accelerator === option.accelerator ? option.chips : 0, usage.heldUnder(cap)) ??
+        []
+      );
+    }),
+  );
 }

@@ -79,9 +79,7 @@ export function schedule(ledger: Ledger, policy: Policy, now: number): void {
       return { on: 'Limit', detail: 'the chips already held are being counted' };
 
     const hasLine = (cap: Cap): boolean => lines.has(describeCap(cap));
-    const short = ask.options.map((option) =>
-      shortages(ask, usage.needs(ask, option), policy.limits, usage, hasLine),
-    );
+    const short = ask.options.map((option) => shortages(ask, option, policy.limits, usage, hasLine));
     const within = ask.options.filter((_, index) => short[index]?.length === 0);
     const [first] = within;
     if (!first) return joinLines(ask, short[0] ?? []);
@@ -113,13 +111,13 @@ export function schedule(ledger: Ledger, policy: Policy, now: number): void {
     };
   }
 
-  function grant({ pool, owner, namespace }: Ask, { offering, accelerator, chips }: Option): void {
+  function grant({ pool, owner, namespace, readAt }: Ask, { offering, accelerator, chips }: Option): void {
     const probe = ledger.coolDowns.some(({ scope }) => covers(scope, offering));
     ledger.turns[pool] = { offering, probe, unclaimed: true, expiresAt: now + UNCLAIMED_TURN };
     remove(ledger.queue, pool);
     creating++;
     if (!accelerator) return;
-    ledger.held[pool] = { owner, namespace, offering, accelerator, chips };
+    ledger.held[pool] = { owner, namespace, offering, accelerator, chips, readAt };
     usage.hold(owner, namespace, accelerator, chips);
   }
 }

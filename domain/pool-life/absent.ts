@@ -64,6 +64,7 @@ export function decideAbsent(
       whole: demand.whole,
       priority: demand.priority,
       createdAt: standing.createdAt ?? demand.since,
+      readAt: memory.readAt,
     },
   };
 }

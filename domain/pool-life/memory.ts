@@ -76,6 +76,8 @@ export interface PoolMemory {
   madeToOrder?: string;
   follows?: JobSetOwner;
   audience: ObjectRef[];
+  /** When the latest read began. */
+  readAt: number;
   /** The latest read. It spares the cloud a call only when the outcome is to leave the pool alone. */
   known?: CloudPool;
   shape?: PoolShape;
@@ -99,6 +101,7 @@ export const newMemory = (name: string): PoolMemory => ({
   detail: 'Reading the cluster and the cloud.',
   inCharge: false,
   audience: [],
+  readAt: 0,
   setbacks: {},
   attempts: [],
 });

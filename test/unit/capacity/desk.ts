@@ -35,7 +35,12 @@ export interface Want {
   priority?: number;
   createdAt?: number;
   notBefore?: number;
+  readAt?: number;
 }
+
+let reads = 0;
+/** Later than every read before it. */
+export const newRead = () => ++reads;
 
 /** Pool `a-1` belongs to JobSet `a`. */
 export function askOf(pool: string, want: Want = {}): Ask {
@@ -48,6 +53,7 @@ export function askOf(pool: string, want: Want = {}): Ask {
     whole: { [TPU]: chips * slices },
     priority: want.priority ?? 0,
     createdAt: want.createdAt ?? 0,
+    readAt: want.readAt ?? newRead(),
   };
 }
 
@@ -85,12 +91,12 @@ export class Desk {
     const option = { offering: at, chips: 4 };
     this.exchange([
       { kind: 'failed', pool, option, fault: { kind, message: 'none left' } },
-      { kind: 'gone', pool },
+      { kind: 'gone', pool, readAt: newRead() },
     ]);
   }
 
   gone(pool: string, freed?: Offering) {
-    this.exchange([{ kind: 'gone', pool, freed }]);
+    this.exchange([{ kind: 'gone', pool, readAt: newRead(), freed }]);
   }
 
   pass(milliseconds: number) {
@@ -106,4 +112,7 @@ export class Desk {
   }
 }
 
-const gist = (answer: Answer) => ('go' in answer ? answer.go.zone?.at(-1) : answer.wait.on);
+function gist(answer: Answer) {
+  if ('readAgain' in answer) return 'Read again';
+  return 'go' in answer ? answer.go.zone?.at(-1) : answer.wait.on;
+}

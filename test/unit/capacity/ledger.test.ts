@@ -3,7 +3,7 @@ import { applyCount, countDueAt } from '../../../domain/capacity/count.ts';
 import { dropAbsentee, nextChangeAt } from '../../../domain/capacity/exchange.ts';
 import { capsOn } from '../../../domain/capacity/limits.ts';
 import { capacityStatus } from '../../../domain/capacity/status.ts';
-import { askOf, Desk, holdingFor, offering, POLICY, TPU } from './desk.ts';
+import { askOf, Desk, holdingFor, newRead, offering, POLICY, TPU } from './desk.ts';
 
 const capped = (chips: number, namespace?: string) =>
   new Desk({ limits: [{ accelerator: TPU, chips, namespace }] });
@@ -40,7 +40,7 @@ describe('turns', () => {
     desk.ask('ghost', { createdAt: 1 });
     desk.ask('last', { createdAt: 2 });
     desk.exchange([
-      { kind: 'gone', pool: 'first' },
+      { kind: 'gone', pool: 'first', readAt: newRead() },
       { kind: 'left', owner: 'jobset/first' },
     ]);
     assert.deepEqual(desk.turns, ['ghost']);
@@ -191,6 +191,73 @@ describe('limits', () => {
     desk.policy.limits = [{ accelerator: TPU, chips: 4 }];
     applyCount(desk.ledger, { present: {}, absent: ['early'] }, new Set(), desk.now);
     assert.equal(desk.ask('late'), 'Limit');
+  });
+});
+
+describe('a pool that may exist', () => {
+  const again = { readAt: newRead() };
+
+  it('keeps its chips when a retry of its create meets a pause', () => {
+    const desk = capped(4);
+    desk.ask('made', again);
+    desk.ask('urgent', { priority: 1 });
+    desk.ledger.pausedAt = desk.now;
+    assert.equal(desk.ask('made', again), 'Read again');
+    desk.ledger.pausedAt = undefined;
+    desk.pass(0);
+    assert.deepEqual([Object.keys(desk.ledger.held), desk.turns], [['made'], ['made']]);
+  });
+
+  it('keeps them when an ask or a report from before its create comes late', () => {
+    const desk = capped(4);
+    desk.ask('made', again);
+    desk.ready('made');
+    desk.exchange([{ kind: 'gone', pool: 'made', ...again }]);
+    assert.deepEqual([desk.ask('made', again), desk.ask('urgent', { priority: 1 })], ['Read again', 'Limit']);
+  });
+
+  it('has to read again if its ask was meant for a ledger that is lost', () => {
+    const desk = capped(4);
+    desk.ledger.startedAt = newRead();
+    assert.deepEqual([desk.ask('made', again), desk.ask('made')], ['Read again', 'a']);
+  });
+
+  it('is charged and woken when a count finds it while it waits in line', () => {
+    const desk = capped(8);
+    desk.ready('holder', { chips: 8 });
+    desk.ask('late');
+    applyCount(
+      desk.ledger,
+      { present: { late: holdingFor(askOf('late')) }, absent: [] },
+      new Set(),
+      desk.now,
+    );
+    dropAbsentee(desk.ledger, 'late');
+    assert.deepEqual([Object.keys(desk.ledger.held), desk.ledger.toWake], [['holder', 'late'], ['late']]);
+  });
+});
+
+describe('a share', () => {
+  const passTo = (desk: Desk, owner: string, pool: string, namespace?: string) =>
+    desk.exchange([{ kind: 'ready', pool, holding: { ...holdingFor(askOf(pool, { namespace })), owner } }]);
+
+  it('buys no second pool over the cap once the first has passed to another JobSet', () => {
+    const desk = capped(4);
+    desk.ask('first-1');
+    passTo(desk, 'jobset/heir', 'first-1');
+    assert.equal(desk.ask('first-2'), 'Limit');
+    assert.match(desk.detailOf('first-2'), /needs 4 with 0 free/);
+    desk.gone('first-1');
+    assert.deepEqual(desk.turns, ['first-2']);
+  });
+
+  it("that another namespace's pool helped to fill is held to its own cap when that pool goes", () => {
+    const desk = capped(8, '*');
+    desk.ready('neighbour');
+    passTo(desk, 'jobset/pair', 'borrowed', 'other');
+    assert.equal(desk.ask('pair-1', { slices: 2 }), 'a');
+    desk.gone('borrowed');
+    assert.equal(desk.ask('pair-2', { slices: 2 }), 'Limit');
   });
 });
 

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { applyCount } from '../../../domain/capacity/count.ts';
 import { nextChangeAt } from '../../../domain/capacity/exchange.ts';
 import { emptyLedger, type Ask } from '../../../domain/capacity/ledger.ts';
-import { askOf, Desk, holdingFor, offering, TPU } from './desk.ts';
+import { askOf, Desk, holdingFor, newRead, offering, TPU } from './desk.ts';
 
 const RUNS = { seed: 58, numRuns: 100 };
 const CLUSTER_CAP = 24;
@@ -46,6 +46,9 @@ describe('the ledger, for any workloads', function () {
     'ask',
     'ready',
     'warm',
+    'follow',
+    'repeat',
+    'pause',
     'fail',
     'delete',
     'vanish',
@@ -65,10 +68,17 @@ describe('the ledger, for any workloads', function () {
       for (const [move, pick] of script) {
         const ask = asks[pick % asks.length];
         const { pool, owner } = ask;
-        if (move === 'ask' && !cloud.has(ask) && 'go' in desk.exchange([], [ask])[0]) {
+        const isNew = move === 'ask' && !cloud.has(ask);
+        if (isNew) ask.readAt = newRead();
+        if ((isNew || move === 'repeat') && 'go' in desk.exchange([], [{ ...ask }])[0]) {
           cloud.add(ask);
           granted++;
         }
+        if (move === 'follow' && cloud.has(ask)) {
+          const heir = asks[(pick >> 8) % asks.length].owner;
+          desk.exchange([{ kind: 'ready', pool, holding: { ...holdingFor(ask), owner: heir } }]);
+        }
+        if (move === 'pause') desk.ledger.pausedAt = pick % 4 === 0 ? desk.now : undefined;
         if ((move === 'ready' || move === 'warm') && cloud.has(ask))
           desk.exchange([
             {
@@ -82,7 +92,7 @@ describe('the ledger, for any workloads', function () {
         if (move === 'vanish') cloud.delete(ask);
         if (move === 'leave') desk.exchange([{ kind: 'left', owner }]);
         if (move === 'wait') desk.pass(pick % 900_000);
-        if (move === 'lose') Object.assign(desk.ledger, emptyLedger(desk.now), { countedAt: undefined });
+        if (move === 'lose') Object.assign(desk.ledger, emptyLedger(newRead()), { countedAt: undefined });
         if (move === 'count') {
           const present = Object.fromEntries([...cloud].map((each) => [each.pool, holdingFor(each)]));
           const absent = Object.keys(desk.ledger.held).filter((name) => !(name in present));
@@ -93,8 +103,8 @@ describe('the ledger, for any workloads', function () {
         assertWithinLimits([...cloud]);
       }
     });
-    fc.assert(check, RUNS);
-    assert.ok(granted > RUNS.numRuns, 'the scripts hardly made a pool');
+    fc.assert(check, { ...RUNS, numRuns: 500 });
+    assert.ok(granted > 500, 'the scripts hardly made a pool');
   });
 
   it('admits JobSets whole or not at all, and in the end all that can fit', () => {
