@@ -1,6 +1,6 @@
-import { ApplicationFailure, continueAsNew, setHandler } from '@temporalio/workflow';
+import { ApplicationFailure, makeContinueAsNewFunc, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { PoolActivities } from '../activities/pools/index.ts';
-import { noteAssessment } from '../domain/pool-life/assessment.ts';
+import { isGivingWay, noteAssessment } from '../domain/pool-life/assessment.ts';
 import { isRival, newMemory, statusOf, type PoolMemory } from '../domain/pool-life/memory.ts';
 import type { PoolRequest } from '../domain/pool-life/report.ts';
 import { ownerAt } from './ids.ts';
@@ -57,7 +57,13 @@ export async function nodePool(input?: { name?: string } | null, carried?: PoolM
     memory.request = start.request;
   }
 
-  if ((await loop.run(pass)) === 'full') await continueAsNew<typeof nodePool>({ name: memory.name }, memory);
+  if ((await loop.run(pass)) === 'full') {
+    // The memo lists the pool, and by default only the one that this run began with is carried over.
+    await makeContinueAsNewFunc<typeof nodePool>({ memo: workflowInfo().memo })(
+      { name: memory.name },
+      memory,
+    );
+  }
   if (memory.phase === 'Refused') throw ApplicationFailure.nonRetryable(memory.detail, 'Refused');
   return memory.detail;
 
@@ -83,7 +89,7 @@ export async function nodePool(input?: { name?: string } | null, carried?: PoolM
       case 'keep':
         await herald.say(step.phase, step.detail, {
           event: step.phase === 'Ready' || step.brief ? undefined : `NodePool${step.phase}`,
-          news: herald.holding('ready', step.phase === 'Warm'),
+          news: herald.holding(isGivingWay(memory, step) ? 'exists' : 'ready', step.phase === 'Warm'),
         });
         return { until: step.until, why: step.detail };
       case 'follow':

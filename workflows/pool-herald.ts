@@ -110,8 +110,9 @@ export class PoolHerald {
       zone: offering?.zone,
       createdAt,
     };
-    if (JSON.stringify(pool) === this.listed) return;
-    this.listed = JSON.stringify(pool);
+    const listing = JSON.stringify([pool, this.searchable]);
+    if (listing === this.listed) return;
+    this.listed = listing;
     upsertMemo({ pool });
     if (!this.searchable) return;
     upsertSearchAttributes([

@@ -1,4 +1,5 @@
 // How the ledger changes. These functions update the ledger that they are given, and nothing else.
+import { groupBy } from '../list.ts';
 import { isScarcity, type Offering } from '../pool.ts';
 import { earliest } from '../time.ts';
 import { covers, overlaps, scopeOf, withCoolDown, type CoolDown } from './cool-downs.ts';
@@ -193,12 +194,16 @@ export function advance(ledger: Ledger, now: number): void {
   freeQuota(ledger);
 }
 
+/** Only a quota on the whole region is shared between accelerators. */
 function freeQuota(ledger: Ledger): void {
+  const starved = Object.values(ledger.queue).filter(({ wait }) => wait?.on === 'Capacity');
   for (const { scope } of ledger.coolDowns.filter(({ cause }) => cause === 'Quota')) {
-    const wanted = Object.values(ledger.queue)
-      .filter(({ wait }) => wait?.on === 'Capacity')
-      .reduce((sum, { options }) => sum + (options.find((o) => covers(scope, o.offering))?.chips ?? 0), 0);
-    askToYield(ledger, wanted, ({ offering }) => covers(scope, offering));
+    const quotaOf = ({ accelerator }: Option): string => (scope.capacity ? (accelerator ?? '') : 'all');
+    const wanted = starved.flatMap(({ options }) => options.find((o) => covers(scope, o.offering)) ?? []);
+    for (const [quota, options] of groupBy(wanted, quotaOf)) {
+      const chips = options.reduce((sum, option) => sum + option.chips, 0);
+      askToYield(ledger, chips, (held) => covers(scope, held.offering) && quotaOf(held) === quota);
+    }
   }
 }
 

@@ -5,7 +5,7 @@ import type { CloudPool } from '../pool.ts';
 import type { PoolMemory } from './memory.ts';
 import type { NodeMarks } from './node-marks.ts';
 import type { Standing } from './standing.ts';
-import type { Step } from './step.ts';
+import type { Keep, Step } from './step.ts';
 
 /** One look at the world, and what follows from it. This is what a pool's history shows of each decision. */
 export interface Assessment {
@@ -60,6 +60,10 @@ export function noteAssessment(
   if (sameRequest && answered) memory.request = undefined;
   if (sameReview && settlesReview(step, memory)) memory.review = undefined;
 }
+
+/** A warm pool that is about to go for another's sake, so that no second one need be asked. */
+export const isGivingWay = ({ review }: PoolMemory, { brief = false }: Keep): boolean =>
+  brief && review?.retire === 'GiveWay';
 
 /** A request to retire lapses unless it is about to be met, or it could strike long after its cause. */
 function settlesReview(step: Step, { review }: PoolMemory): boolean {

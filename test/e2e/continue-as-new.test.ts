@@ -109,6 +109,8 @@ describe('with a history limit of a few signals', () => {
         (round) => ['request', { owner, jobKey: `key-${round}` }],
         (status, round) => assert.deepEqual([status.jobKey, status.attempts], [`key-${round}`, attempts]),
       );
+      const { events } = await rig.workflow(poolAt(pool)).fetchHistory();
+      assert.ok(events?.[0].workflowExecutionStartedEventAttributes?.memo?.fields?.pool, 'it began unlisted');
       await completeJobSet(rig.kube, jobSet);
       await untilDeletedOnce(pool);
     },

@@ -297,6 +297,26 @@ describe('warm pools', () => {
     });
   }
 
+  it("give way to another accelerator's lack of quota only if that is the whole region's", () => {
+    const yielding = (quotaScope: 'spot' | 'region') => {
+      const desk = new Desk();
+      const spot = offering('a', 'spot');
+      desk.ready('warm', { offerings: [spot] }, 'idle');
+      const option = {
+        offering: { ...spot, machineType: 'g2-standard-4' },
+        accelerator: 'nvidia-l4',
+        chips: 1,
+      };
+      const fault = { kind: 'Quota', message: 'none left', quotaScope } as const;
+      desk.exchange(
+        [{ kind: 'failed', pool: 'gpu', option, fault }],
+        [{ ...askOf('gpu'), options: [option] }],
+      );
+      return desk.ledger.toYield;
+    };
+    assert.deepEqual([yielding('spot'), yielding('region')], [[], ['warm']]);
+  });
+
   it("stay when their chips are not under the waiting JobSet's cap", () => {
     const desk = capped(4, '*');
     desk.ready('busy');
