@@ -2,7 +2,7 @@ import { isHealthy } from '../../domain/interruptions/notice.ts';
 import { currentLeaders, orphanTest } from '../../domain/job-sets/leaders.ts';
 import { jobSetOf, stateOf } from '../../domain/job-sets/state.ts';
 import { hasExited, type JobSet, type Node, type Pod } from '../../domain/kubernetes.ts';
-import { ownerKey } from '../../domain/owner.ts';
+import { ownerKey, type Owner } from '../../domain/owner.ts';
 import { misfit } from '../../domain/planning/fit.ts';
 import { wholeDemand } from '../../domain/planning/job-set.ts';
 import type { PoolFacts } from '../../domain/pool-life/step.ts';
@@ -38,14 +38,10 @@ export async function isSpare(
   { pool, nodes, keeper }: PoolFacts,
   jobKey = '',
 ): Promise<boolean> {
-  const { kube, settings } = context;
-  const [jobSet, pods, waiting] = await Promise.all([
-    kube.get(jobSets, keeper),
-    leaderPods(context, keeper),
-    waitingLeaders(context),
-  ]);
-  if (!jobSet) return false;
-  const leaders = currentLeaders(pods, jobSet, settings.defaults);
+  const { settings } = context;
+  const [current, waiting] = await Promise.all([readLeaders(context, keeper), waitingLeaders(context)]);
+  if (!current) return false;
+  const { jobSet, leaders } = current;
   const host = leaders.get(jobKey)?.spec.nodeName;
   const hasLeft = leaders.has(jobKey)
     ? host !== undefined && nodes.every(({ metadata }) => metadata.name !== host)
@@ -60,14 +56,22 @@ export async function isSpare(
 
 /** Whether the JobSet has found room for all its Jobs since it gave up on its slices. */
 export async function isWhole(context: Context, { keeper }: PoolFacts): Promise<boolean> {
-  const { kube, settings, clusterUid } = context;
-  const [jobSet, pods] = await Promise.all([kube.get(jobSets, keeper), leaderPods(context, keeper)]);
-  if (!jobSet) return false;
-  const leaders = currentLeaders(pods, jobSet, settings.defaults);
+  const { settings, clusterUid } = context;
+  const current = await readLeaders(context, keeper);
+  if (!current) return false;
+  const { jobSet, leaders } = current;
   const { slices } = wholeDemand(jobSet, { settings, clusterUid, now: Date.now() });
   const bound = [...leaders.values()].filter(({ spec }) => spec.nodeName);
   if (bound.length < Math.max(1, slices, leaders.size)) return false;
   return (await hostsOf(context, leaders)).every((node) => node && isHealthy(node));
+}
+
+async function readLeaders(
+  context: Context,
+  owner: Owner,
+): Promise<{ jobSet: JobSet; leaders: Map<string, Pod> } | undefined> {
+  const [jobSet, pods] = await Promise.all([context.kube.get(jobSets, owner), leaderPods(context, owner)]);
+  return jobSet && { jobSet, leaders: currentLeaders(pods, jobSet, context.settings.defaults) };
 }
 
 /** The Node of each leader that is bound and has not exited, or undefined where that Node is missing. */

@@ -107,3 +107,10 @@ export function offeringOf({ [INSTANCE_TYPE]: machineType, [ZONE]: zone }: Label
   // AKS labels the Nodes of a pool that has no zone with "0".
   return machineType && zone ? { capacity: 'spot', machineType, ...(zone !== '0' && { zone }) } : undefined;
 }
+
+/** A slice is of no use until each of its hosts has a Node, and all of those are healthy. */
+export const isSliceBack = ({
+  healthy,
+  nodes,
+  size,
+}: Record<'healthy' | 'nodes' | 'size', number>): boolean => healthy >= Math.max(1, nodes, size);

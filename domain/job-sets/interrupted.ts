@@ -1,4 +1,5 @@
 import { formatDuration } from '../duration.ts';
+import { isSliceBack } from '../interruptions/notice.ts';
 import { describeOffering, type Offering } from '../pool.ts';
 import type { Draft, JobSetFacts } from './facts.ts';
 import { commonZones, isOpen, offeringsOf, ownPools, releaseAll } from './placement.ts';
@@ -13,7 +14,7 @@ export function replaceInterrupted(draft: Draft, facts: JobSetFacts): void {
 
   for (const [name, pool] of ownPools(memory)) {
     const { nodes = 0, healthy = 0 } = sightings[name] ?? {};
-    const isWhole = healthy >= Math.max(1, nodes, pool.nodeCount ?? 0);
+    const isWhole = isSliceBack({ healthy, nodes, size: pool.nodeCount ?? 0 });
     if (isWhole && pool.retiring?.reason === 'Interrupted') pool.retiring = undefined;
 
     const { interruptedAt, offering: lost } = pool;

@@ -1,4 +1,4 @@
-import { isHealthy } from '../interruptions/notice.ts';
+import { isHealthy, isSliceBack } from '../interruptions/notice.ts';
 import { isTrue, qualifiedName, type Pod } from '../kubernetes.ts';
 import { KEEP } from '../labels.ts';
 import { sameOwner, type JobSetOwner } from '../owner.ts';
@@ -43,7 +43,11 @@ export function weigh(against: Case, facts: PoolFacts, evidence: Evidence, revie
   });
 
   const serving: Keep = { do: 'keep', phase: 'Ready', detail: servingDetail(facts) };
-  const isBack = nodes.filter(isHealthy).length >= Math.max(1, nodes.length, pool.nodeCount);
+  const isBack = isSliceBack({
+    healthy: nodes.filter(isHealthy).length,
+    nodes: nodes.length,
+    size: pool.nodeCount,
+  });
   if ((reason === 'Interrupted' && isBack) || (reason === 'PartialCapacity' && evidence.whole))
     return serving;
 
