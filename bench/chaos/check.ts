@@ -186,19 +186,28 @@ function unmetDemands({ demands }: Evidence): string[] {
     .map(({ workload, at }) => `${workload} waited from ${time(at)} and never ran`);
 }
 
+/** Names the pools of the first moment over a limit, since the logs of a run may be gone. */
 function exceededLimits({ ledger, limits }: Evidence): string[] {
-  return limits
-    .filter((limit) => peakUnder(limit, ledger) > limit.chips)
-    .map((limit) => describePeak(limit, ledger));
+  return limits.flatMap((limit) => {
+    const counts = countsUnder(limit);
+    const isOverBy = (at: number): boolean =>
+      ledger.peakChips((life) => counts(life) && life.acceptedAt <= at) > limit.chips;
+    if (!isOverBy(Infinity)) return [];
+    const lives = ledger.lives().filter(counts);
+    const at = lives.map(({ acceptedAt }) => acceptedAt).find(isOverBy) ?? 0;
+    const standing = lives
+      .filter(({ acceptedAt, goneAt = Infinity }) => acceptedAt <= at && goneAt >= at)
+      .map(({ name, acceptedAt }) => `${name} from ${time(acceptedAt)}`);
+    return `${describePeak(limit, ledger)}: ${standing.join(', ')}`;
+  });
 }
 
 export const describePeak = (limit: Limit, ledger: Evidence['ledger']): string =>
-  `${limit.namespace ?? 'the cluster'} held ${peakUnder(limit, ledger)} of ${limit.chips} ${limit.accelerator} chips`;
+  `${limit.namespace ?? 'the cluster'} held ${ledger.peakChips(countsUnder(limit))} of ${limit.chips} ${limit.accelerator} chips`;
 
-const peakUnder = ({ accelerator, machineType, namespace }: Limit, ledger: Evidence['ledger']): number =>
-  ledger.peakChips(
-    (life) =>
-      life.createdBy === 'api' &&
-      (life.accelerator === accelerator || life.machineType === machineType) &&
-      (namespace === undefined || life.labels[NAMESPACE] === namespace),
-  );
+const countsUnder =
+  ({ accelerator, machineType, namespace }: Limit) =>
+  (life: Life): boolean =>
+    life.createdBy === 'api' &&
+    (life.accelerator === accelerator || life.machineType === machineType) &&
+    (namespace === undefined || life.labels[NAMESPACE] === namespace);

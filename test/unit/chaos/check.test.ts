@@ -203,7 +203,12 @@ describe('the chaos checker', () => {
     const elsewhere: Pool = ['b', { accepted: 100.5, gone: 200 }, { labels: labelsFor('train-0', 'other') }];
     const ledger = ledgerOf(['a', WHOLE_LIFE], elsewhere);
     const under = (limit: object) => kinds({ ledger, limits: [{ accelerator: 'v6e', chips: 7, ...limit }] });
-    assert.deepEqual(under({}), ['limit']);
+    assert.deepEqual(violations({ ledger, limits: [{ accelerator: 'v6e', chips: 7 }] }), [
+      {
+        kind: 'limit',
+        detail: 'the cluster held 8 of 7 v6e chips: a from 00:00:00.000, b from 00:01:40.500',
+      },
+    ]);
     assert.deepEqual(under({ accelerator: 'unnamed', machineType: 'ct6e' }), ['limit']);
     assert.deepEqual(under({ namespace: 'ns', chips: 3 }), ['limit']);
     for (const limit of [{ chips: 8 }, { namespace: 'ns' }, { accelerator: 'l4' }]) {
