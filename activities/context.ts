@@ -14,6 +14,7 @@ export interface Meter {
   leakCollected(): void;
   interrupted(): void;
   watchRestarted(kind: string): void;
+  rebuilt(): void;
 }
 
 /** What activities and starters are made from. */

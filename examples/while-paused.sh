@@ -5,6 +5,10 @@
 set -eu
 poolwright=${POOLWRIGHT:-poolwright}
 
+# A pause that was there before is somebody else's to lift.
+status=$($poolwright status -o json)
+case $status in *'"paused": true'*) exec "$@" ;; esac
+
 $poolwright pause
 trap '$poolwright resume' EXIT
 trap 'exit 130' INT TERM

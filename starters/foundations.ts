@@ -33,7 +33,7 @@ export class Foundations {
   }
 
   async keep(onLoss: () => void, stop: AbortSignal): Promise<void> {
-    const { log } = this.context;
+    const { log, meter } = this.context;
     for (let checks = 0; !stop.aborted; checks++) {
       try {
         if (this.preparedOn !== (await this.firstRun())) {
@@ -42,6 +42,7 @@ export class Foundations {
           );
           this.laid = false;
           await this.prepare();
+          meter.rebuilt();
           onLoss();
         }
         if (!this.laid) await this.lay();

@@ -70,6 +70,11 @@ function createMeter(registry: Registry): Meter {
     labelNames: ['kind'],
     registers,
   });
+  const rebuilds = new Counter({
+    name: 'poolwright_rebuilds_total',
+    help: 'Times that the capacity workflow was found ended or lost.',
+    registers,
+  });
 
   return {
     poolCreated: (accelerator = 'none', since) =>
@@ -78,6 +83,7 @@ function createMeter(registry: Registry): Meter {
     leakCollected: () => leaks.inc(),
     interrupted: () => interruptions.inc(),
     watchRestarted: (kind) => watchRestarts.inc({ kind }),
+    rebuilt: () => rebuilds.inc(),
   };
 }
 

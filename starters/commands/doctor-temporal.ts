@@ -64,6 +64,6 @@ async function checkSearchAttributes(client: Client): Promise<Check> {
   return warning(
     'Search attributes',
     `Workflows cannot be listed by ${missing.join(', ')}. Nothing else depends on them.`,
-    `A worker registers them if it may. Else run: temporal operator search-attribute create ${flags}`,
+    `A worker registers them if it may. Else restart the workers after: temporal operator search-attribute create --namespace ${client.options.namespace} ${flags}`,
   );
 }

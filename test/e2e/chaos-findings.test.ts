@@ -18,10 +18,12 @@ describe('after a fault', () => {
     const settings = parseSettings(rig.sandbox.env);
     const messenger = new Messenger(rig.temporal, settings);
     const capacity = { tell: () => Promise.resolve() };
+    let rebuilds = 0;
     const foundations = new Foundations({
       messenger,
       settings,
       capacity,
+      meter: { rebuilt: () => rebuilds++ },
       log: pino({ enabled: false }),
     } as unknown as Context);
     await foundations.prepare();
@@ -32,7 +34,7 @@ describe('after a fault', () => {
     const keeping = foundations.keep(() => losses++, stop.signal);
     await eventually(() => foundations.ready).finally(() => stop.abort());
     await keeping;
-    assert.equal(losses, 1);
+    assert.deepEqual([losses, rebuilds], [1, 1]);
     // This start names a search attribute, which the new database has to know.
     await messenger.signal(claimAt('any'), changed);
   });

@@ -67,6 +67,7 @@ describe('the Helm chart', function () {
     ['no cloud and no cluster ID', { provider: 'none' }, /clusterId/],
     ['a URL for Temporal', { temporal: { address: 'https://temporal:7233' } }, /temporal.address/],
     ['a duration in words', { jobSets: { keepWarm: '10 minutes' } }, /jobSets.keepWarm/],
+    ['a duration without a unit', { jobSets: { keepWarm: 10 } }, /jobSets.keepWarm/],
     ['a limit without chips', { limits: [{ accelerator: 'tpu7x' }] }, /chips/],
     ['a memory limit in decimal units', { resources: { limits: { memory: '1G' } } }, /limits.memory/],
   ];
@@ -78,6 +79,11 @@ describe('the Helm chart', function () {
         return true;
       }));
   }
+
+  it('takes a bare 0 for a duration', async () => {
+    const { env } = await render({ jobSets: { maxKeepWarm: 0 } });
+    assert.equal(env.KEEP_WARM_MAX, '0');
+  });
 
   it('turns its values into the settings that they name', async () => {
     const limits = [

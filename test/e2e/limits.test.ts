@@ -200,6 +200,28 @@ describe('limits and pause', () => {
         stdout: /paused.*\nworking\n.*resumed/,
       });
       assert.equal((await ledger()).paused, false);
+
+      await poolwright(rig.env, 'pause');
+      await promisify(execFile)('sh', [script, 'true'], { env });
+      assert.equal((await ledger()).paused, true);
+      await poolwright(rig.env, 'resume');
+    });
+
+    it("counts a pool whose create's reply is lost just before a pause", async () => {
+      const host = 'ct4l-hightpu-4t';
+      rig.cloud.faults.loseReply({ verb: 'create', pool: poolsOf('unheard'), withhold: true, times: 1 });
+      const unheard = await submit('unheard', host);
+      await eventually(() => lives('unheard').length === 1);
+      await rig.workflow(capacityAt).signal('pause');
+      const urgent = await submit('overtaker', host, { podSpec: { priorityClassName: 'urgent' } });
+      await rig.untilEvent(unheard, 'NodePoolCreationFailed');
+      await eventually(async () => assert.equal((await ledger()).creating, 0));
+
+      await rig.workflow(capacityAt).signal('resume');
+      await rig.untilEvent(urgent, 'WaitingForChipLimit', /with 0 free/);
+      await finish(unheard);
+      await running(urgent);
+      assert.equal(peakOf(host), 4);
     });
 
     it('pauses on a plain signal and resumes on the command', async () => {

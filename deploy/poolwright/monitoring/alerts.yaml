@@ -26,6 +26,13 @@ groups:
           summary: A workflow cannot make progress.
           description: The Web UI shows the error. If it began with an upgrade, roll back.
 
+      - alert: PoolwrightCapacityRebuilt
+        expr: sum(increase(poolwright_rebuilds_total[1h])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: The capacity workflow was ended or lost, and any pause with it.
+          description: Run `poolwright pause` again if creates should stay paused.
+
       - alert: PoolwrightCloudFailing
         expr: |
           sum(rate(poolwright_cloud_errors_total{kind=~"Transient|Blocked", method!="operation"}[10m]))
