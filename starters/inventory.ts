@@ -1,12 +1,12 @@
 import { WorkflowNotFoundError, type Client, type WorkflowHandle } from '@temporalio/client';
 import pLimit from 'p-limit';
+import { queryStatus } from '../activities/query.ts';
 import { listRunning, runningNames } from '../activities/running.ts';
 import type { DrainListing } from '../domain/insight/overview.ts';
 import type { DrainStatus } from '../domain/drain/progress.ts';
 import type { PoolListing } from '../domain/insight/pools.ts';
 import type { Settings } from '../domain/settings/settings.ts';
 import { drainAt, workflowId, type Address, type WorkflowType } from '../workflows/ids.ts';
-import { status } from '../workflows/messages.ts';
 
 const QUERIES_AT_ONCE = 16;
 /** A worker renews its poll every minute, and Temporal remembers a dead one for five. */
@@ -62,9 +62,7 @@ export class Inventory {
   askAll<Status>(addresses: Address[]): Promise<(Status | undefined)[]> {
     return this.withDeadline(() =>
       pLimit(QUERIES_AT_ONCE).map(addresses, (address) =>
-        this.handleOf(address)
-          .query<Status>(status.name)
-          .catch(() => undefined),
+        queryStatus<Status>(this.handleOf(address)).catch(() => undefined),
       ),
     );
   }

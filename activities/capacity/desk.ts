@@ -12,6 +12,7 @@ import { capacityAt } from '../../workflows/ids.ts';
 import * as messages from '../../workflows/messages.ts';
 import { batched, shared } from '../batch.ts';
 import type { Messenger } from '../messenger.ts';
+import { queryStatus } from '../query.ts';
 
 /** A worker's line to the `capacity` workflow. However many pools speak at once, one call of each kind is in flight. */
 export class CapacityDesk {
@@ -46,7 +47,7 @@ export class CapacityDesk {
       this.messenger.startOptions(capacityAt).workflowId,
     );
     try {
-      return await this.messenger.withDeadline(() => handle.query<CapacityStatus>(messages.status.name));
+      return await this.messenger.withDeadline(() => queryStatus<CapacityStatus>(handle));
     } catch (error) {
       if (error instanceof WorkflowNotFoundError) return capacityStatus(emptyLedger(0), 0);
       throw error;

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { namespaces } from '../../activities/kube/resources.ts';
+import { queryStatus } from '../../activities/query.ts';
 import type { KubeObject, ObjectName } from '../../domain/kubernetes.ts';
 import { installChartIdentity, RELEASE } from '../../sandbox/chart-identity.ts';
 import type { ApiProxy } from '../../sandbox/control-plane/proxy.ts';
@@ -170,7 +171,7 @@ export class Rig {
 
   /** Its answer to the `status` query. */
   status<T extends object = Record<string, unknown>>(address: Workflow) {
-    return this.workflow(address).query<T & { detail: string }>('status');
+    return queryStatus<T & { detail: string }>(this.workflow(address));
   }
 
   printLogs() {
