@@ -1,6 +1,6 @@
 import { continueAsNew, setCurrentDetails, setHandler } from '@temporalio/workflow';
 import type { CapacityActivities } from '../activities/capacity/index.ts';
-import { applyCount, countDueAt } from '../domain/capacity/count.ts';
+import { applyCount, countDueAt, touchedBy } from '../domain/capacity/count.ts';
 import {
   advance,
   applyExchange,
@@ -45,7 +45,7 @@ export async function capacity(input: object, ledger: Ledger = emptyLedger(Date.
   await continueAsNew<typeof capacity>(input, ledger);
 
   function serve(exchange: Exchange): Answer[] {
-    for (const item of exchange.news) if ('pool' in item) touched.add(item.pool);
+    for (const pool of touchedBy(exchange.news)) touched.add(pool);
     const answers = applyExchange(ledger, exchange, Date.now());
     showDetails();
     const hasMail = ledger.toWake.length + ledger.toYield.length > 0;

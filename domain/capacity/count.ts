@@ -1,4 +1,4 @@
-import { remove, type Ledger } from './ledger.ts';
+import { remove, type Ledger, type News } from './ledger.ts';
 
 const RECOUNT_INTERVAL = 60_000;
 
@@ -20,7 +20,10 @@ export interface Count {
   absent: string[];
 }
 
-/** `touched` are the pools that sent news during the count, which makes it stale for them. */
+/** The pools whose news says whether they exist, which is fresher than a count that is under way. */
+export const touchedBy = (news: News[]): string[] =>
+  news.flatMap((item) => ('pool' in item && item.kind !== 'failed' ? item.pool : []));
+
 export function applyCount(
   ledger: Ledger,
   { present, absent }: Count,
@@ -29,7 +32,7 @@ export function applyCount(
 ): void {
   for (const [pool, holding] of Object.entries(present)) {
     if (touched.has(pool)) continue;
-    ledger.held[pool] ??= { ...holding, readAt: ledger.queue[pool]?.readAt };
+    ledger.held[pool] ??= { ...holding, readAt: Math.max(now, ledger.queue[pool]?.readAt ?? 0) };
     // It believes that it does not exist. Its own read settles who is right.
     if (ledger.queue[pool]) ledger.toWake.push(pool);
     remove(ledger.queue, pool);

@@ -41,6 +41,8 @@ export function applyExchange(ledger: Ledger, { policy, news, asks }: Exchange, 
     if (!turn)
       return { wait: ledger.queue[pool]?.wait ?? { on: 'Turn', detail: 'it is in the queue' }, askAgainIn };
     ledger.turns[pool] = { ...turn, unclaimed: false, expiresAt: now + LEASE };
+    const held = ledger.held[pool];
+    if (held) held.readAt = Math.max(held.readAt ?? 0, ask.readAt, now);
     return { go: turn.offering };
   });
 }
@@ -58,10 +60,7 @@ function enqueue(ledger: Ledger, ask: Ask, now: number): boolean {
     !held || (held.owner === ask.owner && held.accelerator === accelerator && held.chips === chips);
   const stillWanted =
     turn && ask.options.some((option) => covers(turn.offering, option.offering) && isCharged(option));
-  if (stillWanted && ledger.pausedAt === undefined) {
-    if (held) held.readAt = Math.max(held.readAt ?? 0, ask.readAt);
-    return true;
-  }
+  if (stillWanted && !turn.spent && ledger.pausedAt === undefined) return true;
   if (!provesAbsence(ledger, ask)) return false;
   forget(ledger, ask.pool);
   ledger.queue[ask.pool] = { ...ask, expiresAt: now + LEASE };
@@ -86,7 +85,7 @@ function applyNews(ledger: Ledger, policy: Policy, news: News, now: number): voi
       forget(ledger, pool);
       if (warm !== undefined || policy.limits.length > 0) ledger.held[pool] = { ...holding, warm, readAt };
       if (news.kind === 'creating')
-        ledger.turns[pool] = { offering: holding.offering, probe, expiresAt: now + LEASE };
+        ledger.turns[pool] = { offering: holding.offering, probe, spent: true, expiresAt: now + LEASE };
       if (news.kind === 'ready' && probe) probeSucceeded(ledger, holding.offering);
       return;
     }

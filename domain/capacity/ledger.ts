@@ -60,7 +60,7 @@ export interface Holding extends Omit<Option, 'notBefore'> {
   namespace?: string;
   /** `yielding` once it has been asked to give way. */
   warm?: 'idle' | 'yielding';
-  /** Of the ask that it was granted to. Only a later read can show that the pool is gone. */
+  /** When it was last granted or counted. Only a later read can show that the pool is gone. */
   readAt?: number;
 }
 
@@ -84,6 +84,8 @@ export interface Turn {
   expiresAt: number;
   /** Granted from the queue, and not yet picked up by its pool. */
   unclaimed?: boolean;
+  /** Its create is under way, so it allows no other. */
+  spent?: boolean;
   /** A create that tests whether a scarce offering is back. */
   probe?: boolean;
 }

@@ -38,8 +38,8 @@ export interface Want {
   readAt?: number;
 }
 
-let reads = 0;
-/** Later than every read before it. */
+let reads = 1e12;
+/** Later than every read before it, and than any desk's clock. */
 export const newRead = () => ++reads;
 
 /** Pool `a-1` belongs to JobSet `a`. */

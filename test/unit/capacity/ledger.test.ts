@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { applyCount, countDueAt } from '../../../domain/capacity/count.ts';
+import { applyCount, countDueAt, touchedBy } from '../../../domain/capacity/count.ts';
 import { dropAbsentee, nextChangeAt } from '../../../domain/capacity/exchange.ts';
 import { capsOn } from '../../../domain/capacity/limits.ts';
 import { capacityStatus } from '../../../domain/capacity/status.ts';
@@ -220,6 +220,39 @@ describe('a pool that may exist', () => {
     const desk = capped(4);
     desk.ledger.startedAt = newRead();
     assert.deepEqual([desk.ask('made', again), desk.ask('made')], ['Read again', 'a']);
+  });
+
+  it('keeps them against a read from before an old attempt was told to go', () => {
+    const desk = capped(4);
+    const early = { readAt: desk.now - 2000 };
+    desk.ask('made', early);
+    desk.pass(5000);
+    assert.equal(desk.ask('made', early), 'a');
+    desk.exchange([{ kind: 'gone', pool: 'made', readAt: desk.now - 1000 }]);
+    assert.equal(desk.ask('next'), 'Limit');
+  });
+
+  it('keeps them against a read from before the count that found it', () => {
+    const desk = capped(4);
+    applyCount(desk.ledger, { present: { old: holdingFor(askOf('old')) }, absent: [] }, new Set(), desk.now);
+    const answers = [desk.ask('old', { readAt: desk.now - 1000 }), desk.ask('urgent', { priority: 1 })];
+    assert.deepEqual(answers, ['Read again', 'Limit']);
+  });
+
+  it('is counted although it reported a failure during the count', () => {
+    const desk = capped(4);
+    const holding = holdingFor(askOf('broken'));
+    const fault = { kind: 'Transient', message: 'in error' } as const;
+    const touched = new Set(touchedBy([{ kind: 'failed', pool: 'broken', option: holding, fault }]));
+    applyCount(desk.ledger, { present: { broken: holding }, absent: [] }, touched, desk.now);
+    assert.equal(desk.ask('next'), 'Limit');
+  });
+
+  it('gets no second create from a late report of its first', () => {
+    const desk = capped(4);
+    desk.ask('holder');
+    desk.exchange([{ kind: 'creating', pool: 'late', holding: holdingFor(askOf('late')) }]);
+    assert.equal(desk.ask('late'), 'Limit');
   });
 
   it('is charged and woken when a count finds it while it waits in line', () => {
