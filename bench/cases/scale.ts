@@ -49,8 +49,16 @@ async function historyEvents({ temporal }: Sandbox): Promise<number> {
   return lengths.reduce((sum, length) => sum + length, 0);
 }
 
-async function fill(rig: Rig, count: number): Promise<Span & { memory: number; worker: WorkerProcess }> {
+interface Filled extends Span {
+  memory: number;
+  /** Beyond what the worker had with no pool. */
+  memoryAdded: number;
+  worker: WorkerProcess;
+}
+
+async function fill(rig: Rig, count: number): Promise<Filled> {
   const worker = await rig.warmWorker();
+  const before = memoryOf(worker);
   const span = await rig.timeUntilRunning(count, () =>
     rig.submit(times(count, (index) => alone(`job${index}`))),
   );
@@ -59,7 +67,8 @@ async function fill(rig: Rig, count: number): Promise<Span & { memory: number; w
     ...PATIENT,
     interval: SETTLE_MS,
   });
-  return { ...span, memory: memoryOf(worker), worker };
+  const memory = memoryOf(worker);
+  return { ...span, memory, memoryAdded: memory - before, worker };
 }
 
 /** A JobSet for each pool, which is the most workflows that so many pools can have. */
@@ -67,7 +76,7 @@ export async function scale(): Promise<Figure[]> {
   const hundred = await withRig((rig) => fill(rig, 100));
   return withRig(async (rig) => {
     const { sandbox } = rig;
-    const { took, cpu: profile, memory, worker } = await fill(rig, 1000);
+    const { took, cpu: profile, memory, memoryAdded, worker } = await fill(rig, 1000);
     const [events, cpu, calls] = [
       await historyEvents(sandbox),
       await cpuSecondsOf(worker),
@@ -106,7 +115,7 @@ export async function scale(): Promise<Figure[]> {
       },
       linear('until all pods run', hundred.took, took, seconds),
       { name: '100 against 1,000 pools: CPU seconds', measured: `${hundred.cpu}; and ${profile}`, limit: '' },
-      linear('memory', hundred.memory, memory, (mb) => `${mb.toFixed(0)} MB`),
+      linear('memory added', hundred.memoryAdded, memoryAdded, (mb) => `${mb.toFixed(0)} MB`),
     ];
   });
 }

@@ -26,6 +26,7 @@ const INVARIANTS = {
   inUse: deletesInUse,
   budget: overriddenBudgets,
   starved: unmetDemands,
+  stalled: ({ stalls }: Evidence): string[] => stalls.map((step) => `waited in vain for ${step}`),
   limit: exceededLimits,
   crash: ({ crashes }: Evidence): string[] => crashes,
 };
@@ -137,26 +138,36 @@ function isExcepted(
     .filter((setback) => setback.at <= at && setback.life.machineType === life.machineType);
   if (setbacks.some((setback) => setback.type === 'preempted' && setback.life === life)) return true;
 
-  const own = pods.filter(({ jobSet }) => jobSet === keeper);
+  const own = pods.filter(({ jobSet, createdAt }) => jobSet === keeper && createdAt <= at);
+  const jobs = [...groupBy(own, ({ job }) => job).values()];
   const wentShort = own.some(({ createdAt, boundAt = at }) =>
     setbacks.some((setback) => setback.at > createdAt - SCARCITY_LASTS && setback.at < boundAt + ROUNDING),
   );
-  const heldBack = limits.length > 0 && isStillShort(own, at);
-  return (wentShort || heldBack) && new Set(own.map(({ job }) => job)).size > 1;
+  // A limit leaves no mark in the ledger, only a Job that has waited out the timeout.
+  const heldBack = limits.length > 0 && jobs.some((ofJob) => waitOf(ofJob, at) >= PARTIAL_TIMEOUT);
+  const whole = jobs.every((ofJob) => ofJob.some((pod) => isPlaced(pod, ledger, at)));
+  return (wentShort || heldBack) && jobs.length > 1 && !whole;
 }
 
-/** A limit leaves no mark in the ledger: a Job has waited out the timeout, and the JobSet is not whole by now. */
-function isStillShort(own: PodRecord[], at: number): boolean {
-  const earlier = own.filter(({ createdAt }) => createdAt <= at);
-  const jobs = [...groupBy(earlier, ({ job }) => job).values()];
-  const waitOf = ({ createdAt, boundAt = at, removedBy = at }: PodRecord): number =>
-    Math.min(boundAt + ROUNDING, removedBy, at) - createdAt;
-  const isPlaced = ({ boundAt = at, removedBy = Infinity }: PodRecord): boolean =>
-    boundAt + ROUNDING + READ_TO_DELETE < at && removedBy > at + ROUNDING;
-  return (
-    jobs.some((pods) => pods.reduce((sum, pod) => sum + waitOf(pod), 0) >= PARTIAL_TIMEOUT) &&
-    !jobs.every((pods) => pods.some(isPlaced))
+const waitOf = (pods: PodRecord[], at: number): number =>
+  pods
+    .map(
+      ({ createdAt, boundAt = at, removedBy = at }) =>
+        Math.min(boundAt + ROUNDING, removedBy, at) - createdAt,
+    )
+    .reduce((sum, wait) => sum + wait, 0);
+
+/** Bound before the last read, and neither leaving nor on a machine that was taken away. */
+function isPlaced(pod: PodRecord, { entries }: Evidence['ledger'], at: number): boolean {
+  const { pool, boundAt = at, removedBy = Infinity } = pod;
+  const lost = entries.some(
+    (entry) =>
+      entry.pool === pool &&
+      entry.at <= at &&
+      (entry.type === 'preempted' || (entry.type === 'deleteAccepted' && entry.life.deletedBy === 'hand')) &&
+      (entry.life.goneAt ?? Infinity) >= boundAt,
   );
+  return !lost && boundAt + ROUNDING + READ_TO_DELETE < at && removedBy > at + ROUNDING;
 }
 
 function overriddenBudgets({ protections, pods, ledger, claimsDeletedAt, notice }: Evidence): string[] {

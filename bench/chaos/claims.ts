@@ -19,7 +19,7 @@ export async function playClaim(stage: Stage, dice: Dice, name: string): Promise
   const claim = await stage.create<NodeClaim>(randomClaim(stage, dice, name, drainSeconds));
   stage.say(`claimed ${name}: ${JSON.stringify(claim.spec)}`);
   const current = (): NodeClaim | undefined => stage.witness.claims.get(name);
-  await stage.until(() => current() !== undefined);
+  await stage.until(`NodeClaim ${name} to appear`, () => current() !== undefined);
   const isOver = (): boolean => isDeleting(current() ?? claim) || !current();
 
   let tenant: Tenant | undefined;
@@ -42,7 +42,7 @@ export async function playClaim(stage: Stage, dice: Dice, name: string): Promise
 
   // With no deadline, only lifting the budget ends the drain.
   if (tenant && drainSeconds === undefined) await dice.wait(3000, 8000).then(tenant.liftBudget);
-  await stage.until(() => !current());
+  await stage.until(`NodeClaim ${name} to go`, () => !current());
   await tenant?.moveOut();
 }
 

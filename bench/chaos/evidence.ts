@@ -76,6 +76,8 @@ export interface Evidence {
   deletions: Deletion[];
   protections: Protection[];
   demands: Demand[];
+  /** Other steps of a workload that never came, such as the end of a drain. */
+  stalls: string[];
   remains: Remains;
   /** Workers that ended without being killed. */
   crashes: string[];

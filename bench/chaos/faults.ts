@@ -5,6 +5,7 @@ import { eventually } from '../../sandbox/wait.ts';
 import { capacityAt, workflowId } from '../../workflows/ids.ts';
 import type { Dice } from './dice.ts';
 import { NOTICE } from './setting.ts';
+import { PATIENCE } from './stage.ts';
 
 export interface Target {
   sandbox: Sandbox;
@@ -53,6 +54,7 @@ export const MISHAPS: Record<string, Fault> = {
   'pool deleted by hand': toSomePool(
     () => true,
     ({ sandbox }, { name }) => sandbox.cloud.deleteByHand(name),
+    PATIENCE,
   ),
   'spot notice': toSomePool(
     ({ capacityType, state, nodes }) => capacityType === 'spot' && state === 'running' && nodes.length > 0,
@@ -88,15 +90,16 @@ function inCloud(begin: (faults: Faults, some: Trigger, dice: Dice) => { lift: L
   );
 }
 
-/** Waits a little for a pool of ours that suits, and strikes it. */
+/** Waits for a pool of ours that suits, and strikes it. */
 function toSomePool(
   suits: (pool: SimulatedPool) => boolean,
   strike: (target: Target, pool: SimulatedPool) => Promise<void>,
+  patience = 10_000,
 ): Fault {
   return async (target) => {
     const { cloud } = target.sandbox;
     const isOurs = (name: string): boolean => cloud.ledger.lives(name)[0]?.createdBy === 'api';
-    for (let looks = 0; looks < 20; looks++) {
+    for (const deadline = Date.now() + patience; Date.now() < deadline;) {
       const pool = target.dice.pick(cloud.pools(isOurs).filter(suits));
       if (pool) return strike(target, pool);
       await target.dice.wait(200, 800);

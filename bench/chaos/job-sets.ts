@@ -69,7 +69,7 @@ async function live(
     if (dice.chance(0.5)) await act(actions.restartJobSet);
     else {
       await act(actions.suspendJobSet);
-      await stage.until(() => runningPods(stage, jobSet).length === 0);
+      await stage.until(`the pods of JobSet ${key} to stop`, () => runningPods(stage, jobSet).length === 0);
       // On either side of the deletion delay.
       await dice.wait(0, 4000);
       await act(actions.resumeJobSet);

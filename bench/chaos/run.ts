@@ -109,10 +109,10 @@ async function play(sandbox: Sandbox, witness: Witness, options: ChaosOptions): 
   await sandbox.kube.delete(poolClasses, poolClass.metadata);
   say('the workloads are over');
 
-  const { demands, protections } = stage;
+  const { demands, stalls, protections } = stage;
   const evidence = await settled(stage.stuck ? 10_000 : PATIENCE, async () => ({
     ...(await witness.testimony()),
-    ...{ ledger, limits, notice: NOTICE, demands, protections, crashes: crew.crashes },
+    ...{ ledger, limits, notice: NOTICE, demands, stalls, protections, crashes: crew.crashes },
   }));
   writeFileSync(join(logs, 'evidence.json'), JSON.stringify({ ...evidence, ledger: ledger.entries }));
   return {

@@ -12,6 +12,8 @@ export const PATIENCE = 150_000;
 export class Stage {
   readonly demands: Demand[] = [];
   readonly protections: Protection[] = [];
+  /** What was waited for in vain, besides a demand. */
+  readonly stalls: string[] = [];
   /** When the last fault ended. */
   calmSince = Infinity;
   /** Some wait has outlasted its patience, so the run has failed and starts nothing new. */
@@ -28,8 +30,22 @@ export class Stage {
     return eventually(async () => (await this.sandbox.apply<T>(manifest))[0] ?? false);
   }
 
-  /** Waits for as long as faults last and then for `PATIENCE`. Resolves to whether it came true. */
-  async until(isTrue: () => boolean): Promise<boolean> {
+  /** Waits for a step in a workload's story, and puts it on record if that never comes. */
+  async until(step: string, isTrue: () => boolean): Promise<void> {
+    if (!(await this.comesTrue(isTrue))) this.stalls.push(step);
+  }
+
+  /** Waits for a workload to run, and puts the outcome on record. */
+  async demand(workload: string, runs: () => boolean): Promise<boolean> {
+    const demand: Demand = { workload, at: Date.now() };
+    this.demands.push(demand);
+    if (await this.comesTrue(runs)) demand.metAt = Date.now();
+    this.say(`${workload} ${demand.metAt ? `runs after ${demand.metAt - demand.at} ms` : 'never ran'}`);
+    return demand.metAt !== undefined;
+  }
+
+  /** Waits for as long as faults last, and then for `PATIENCE`. */
+  private async comesTrue(isTrue: () => boolean): Promise<boolean> {
     const since = Date.now();
     while (!isTrue()) {
       if (Date.now() > Math.max(since, this.calmSince) + PATIENCE) {
@@ -39,14 +55,5 @@ export class Stage {
       await sleep(200);
     }
     return true;
-  }
-
-  /** Waits for a workload to run, and puts the outcome on record. */
-  async demand(workload: string, runs: () => boolean): Promise<boolean> {
-    const demand: Demand = { workload, at: Date.now() };
-    this.demands.push(demand);
-    if (await this.until(runs)) demand.metAt = Date.now();
-    this.say(`${workload} ${demand.metAt ? `runs after ${demand.metAt - demand.at} ms` : 'never ran'}`);
-    return demand.metAt !== undefined;
   }
 }

@@ -6,6 +6,7 @@ import {
   qualifiedName,
   type JobSet,
   type KubeObject,
+  type Node,
   type NodeClaim,
   type Pod,
 } from '../../domain/kubernetes.ts';
@@ -20,8 +21,9 @@ export class Witness {
   readonly pods: ReadonlyMap<string, Pod>;
   readonly jobSets: ReadonlyMap<string, JobSet>;
   readonly claims: ReadonlyMap<string, NodeClaim>;
-  /** Deletes that the cloud accepted while the API server could not be read. */
+  /** Deletes that the cloud accepted while the API server could not be read, or not in time. */
   unseenDeletes = 0;
+  private readonly nodes: ReadonlyMap<string, Node>;
   private readonly records = new Map<string, PodRecord & { node?: string }>();
   private readonly poolOfNode = new Map<string, string | undefined>();
   private readonly claimsDeletedAt: Evidence['claimsDeletedAt'] = {};
@@ -32,7 +34,7 @@ export class Witness {
     signal: AbortSignal,
   ) {
     const context = { kube: sandbox.kube, signal };
-    mirror(context, nodes, {}, (node) => this.poolOfNode.set(node.metadata.name, poolOf(node)));
+    this.nodes = mirror(context, nodes, {}, (node) => this.poolOfNode.set(node.metadata.name, poolOf(node)));
     this.pods = mirror(context, pods, {}, (pod, gone) => this.note(pod, gone));
     this.jobSets = mirror(context, jobSets, {}, () => undefined);
     this.claims = mirror(context, nodeClaims, {}, ({ metadata }) => {
@@ -74,7 +76,9 @@ export class Witness {
   private async inspect(pool: string, at: number): Promise<void> {
     const { kube, provider } = this.sandbox;
     const labelSelector = `${provider === 'gke' ? GKE_POOL : AKS_POOL}=${pool}`;
+    const watched = [...this.nodes.values()].filter((node) => poolOf(node) === pool);
     const hosts = await kube.list(nodes, { labelSelector });
+    if (hosts.length === 0 && watched.length > 0) throw new Error('Its Nodes went before they were read');
     const bound = await Promise.all(
       hosts.map(({ metadata }) => kube.list(pods, { fieldSelector: `spec.nodeName=${metadata.name}` })),
     );

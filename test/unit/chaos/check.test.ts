@@ -39,7 +39,7 @@ const NOTHING_REMAINS = { nodes: [], finalizers: [], workflows: [] };
 const violations = (evidence: Partial<Evidence>) =>
   check({
     ...{ ledger: ledgerOf(['a', WHOLE_LIFE]), limits: [], notice: s(30), pods: [], claimsDeletedAt: {} },
-    ...{ deletions: [], protections: [], demands: [], remains: NOTHING_REMAINS, crashes: [] },
+    ...{ deletions: [], protections: [], demands: [], stalls: [], remains: NOTHING_REMAINS, crashes: [] },
     ...evidence,
   });
 const kinds = (evidence: Partial<Evidence>) => violations(evidence).map(({ kind }) => kind);
@@ -167,6 +167,17 @@ describe('the chaos checker', () => {
       assert.deepEqual(under({}, { pods: waiting }), ['inUse']);
       assert.deepEqual(under({}, { ledger, pods: [first, pod('train-1', { boundAt: s(6) })] }), ['inUse']);
     });
+    it('pods of a JobSet that has been whole since its stockout, unless it has lost a machine', () => {
+      const failed: Pool = ['b', { accepted: 70, failed: 80, gone: 81 }];
+      const pods = [
+        pod('train-0', { pool: 'a', boundAt: s(5) }),
+        pod('train-1', { pool: 'c', boundAt: s(90) }),
+      ];
+      const withSibling = (moments: Moments) =>
+        under({}, { pods, ledger: ledgerOf(['a', WHOLE_LIFE], failed, ['c', { ...moments, gone: 200 }]) });
+      assert.deepEqual(withSibling({ accepted: 85 }), ['inUse']);
+      assert.deepEqual(withSibling({ accepted: 85, preempted: 95 }), []);
+    });
   });
 
   describe('on budgets', () => {
@@ -191,12 +202,16 @@ describe('the chaos checker', () => {
     }
   });
 
-  it('finds a workload that never ran, and a worker that crashed', () => {
+  it('finds a workload that never ran or never ended, and a worker that crashed', () => {
     const demands = [
       { workload: 'a', at: 0, metAt: 1 },
       { workload: 'b', at: 0 },
     ];
-    assert.deepEqual(kinds({ demands, crashes: ['a worker ended'] }), ['starved', 'crash']);
+    assert.deepEqual(kinds({ demands, stalls: ['a claim to go'], crashes: ['a worker ended'] }), [
+      'starved',
+      'stalled',
+      'crash',
+    ]);
   });
 
   it('finds a limit that was exceeded for a moment, in the scope that it covers', () => {
