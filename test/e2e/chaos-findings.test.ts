@@ -7,7 +7,7 @@ import type { Context } from '../../activities/context.ts';
 import { Messenger } from '../../activities/messenger.ts';
 import { parseSettings } from '../../domain/settings/parse.ts';
 import { Foundations } from '../../starters/foundations.ts';
-import { capacityAt, claimAt, jobSetAt } from '../../workflows/ids.ts';
+import { capacityAt, claimAt, drainAt } from '../../workflows/ids.ts';
 import { changed, exchange } from '../../workflows/messages.ts';
 import { eventually, useSandbox } from '../support/index.ts';
 import { offering, POLICY } from '../unit/capacity/desk.ts';
@@ -15,7 +15,7 @@ import { offering, POLICY } from '../unit/capacity/desk.ts';
 const START_TIMER = 3;
 
 describe('after a fault', () => {
-  const rig = useSandbox({ cloud: 'none', crds: ['JobSet'], worker: false });
+  const rig = useSandbox({ cloud: 'none', crds: [], worker: false });
 
   it('a worker that is still starting notices that Temporal has lost its database', async () => {
     const settings = parseSettings(rig.sandbox.env);
@@ -76,18 +76,17 @@ describe('after a fault', () => {
     await capacity.executeUpdate(exchange, { args: [{ policy: POLICY, news: [], asks: [] }] });
     assert.equal((await asked).paused, true);
 
-    await rig.killWorkers();
-    await rig.startWorker();
+    await rig.restartWorker();
     assert.equal((await eventually(() => desk.status())).paused, true);
   });
 
   it('a workflow that has ended still answers a worker that never ran it', async () => {
-    const gone = jobSetAt({ namespace: 'default', name: 'gone' });
+    const gone = drainAt('gone');
     await new Messenger(rig.temporal, parseSettings(rig.sandbox.env)).signal(gone, changed);
-    const outcome = await rig.workflow(gone).result();
-    await rig.killWorkers();
-    await rig.startWorker();
-    assert.equal((await rig.status(gone)).detail, outcome);
+    await eventually(async () => (await rig.workflow(gone).describe()).status.name === 'COMPLETED');
+    const last = await rig.status(gone);
+    await rig.restartWorker();
+    assert.deepEqual(await rig.status(gone), last);
   });
 
   it('a workflow whose history cannot be replayed is ended and rebuilt, and blocks no create for good', async () => {

@@ -22,7 +22,7 @@ describe('NodeClaims and spot notices on GKE', () => {
     const tolerations = [{ key: GKE_SPOT, operator: 'Exists' }];
     const jobSet = await rig.submit({
       name,
-      nodeSelector: { [GKE_SPOT]: 'true' },
+      nodeSelector: { [GKE_SPOT]: 'true', case: name },
       tolerations,
       maxRestarts: 5,
     });
@@ -92,8 +92,9 @@ describe('NodeClaims and spot notices on GKE', () => {
       const workflow = rig.workflow(claimAt('ended'));
       await workflow.terminate();
       await eventually(async () => (await workflow.describe()).status.name === 'RUNNING');
-      await workflow.cancel();
-      await assert.rejects(workflow.result());
+      const revived = rig.temporal.workflow.getHandle(workflow.workflowId, (await workflow.describe()).runId);
+      await revived.cancel();
+      await assert.rejects(revived.result());
       assert.equal(writes('ended').length, 1);
       await remove(nodeClaims, claim);
       await untilReleased(claim, node);
@@ -110,7 +111,7 @@ describe('NodeClaims and spot notices on GKE', () => {
 
     async "handles a slice's notices as one, and leaves no taint on the hosts that come back"() {
       const { jobSet, pool, hosts } = await spotSlice('whole');
-      await rig.cloud.preempt(pool, { noticeMs: 6000, notice: 'taint' });
+      await rig.cloud.preempt(pool, { noticeMs: 12_000, notice: 'taint' });
       await Promise.all(hosts.map((host) => steps.untilTainted(host, INTERRUPTED)));
       await Promise.all(hosts.map((host) => steps.untilTainted(host, INTERRUPTED, false)));
       await untilRunning(rig.kube, jobSet);

@@ -138,7 +138,7 @@ describe('what a JobSet meets in GKE', () => {
     async 'finds legal and distinct names for JobSets whose own would not do'() {
       const long = 'a-name-that-is-longer-than-the-prefix';
       const names = ['7b-model', `${long}-1`, `${long}-2`, 'twin'];
-      const twin = { namespace: await rig.namespace() };
+      const twin = { namespace: await rig.namespace(), nodeSelector: { case: 'other-twin' } };
       const sets = await Promise.all([...names.map((name) => run(name)), run('twin', twin)]);
       const owners = sets.map(({ jobSet }) => jobSet.metadata.uid);
       const theirs = () =>
