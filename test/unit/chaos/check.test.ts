@@ -168,13 +168,17 @@ describe('the chaos checker', () => {
       assert.deepEqual(under({}, { ledger, pods: [first, pod('train-1', { boundAt: s(6) })] }), ['inUse']);
     });
     it('pods of a JobSet that has been whole since its stockout, unless it has lost a machine', () => {
-      const failed: Pool = ['b', { accepted: 70, failed: 80, gone: 81 }];
+      const sibling = { labels: labelsFor('train-1') };
+      const failed: Pool = ['b', { accepted: 70, failed: 80, deleteAccepted: 80, gone: 81 }, sibling];
       const pods = [
         pod('train-0', { pool: 'a', boundAt: s(5) }),
         pod('train-1', { pool: 'c', boundAt: s(90) }),
       ];
       const withSibling = (moments: Moments) =>
-        under({}, { pods, ledger: ledgerOf(['a', WHOLE_LIFE], failed, ['c', { ...moments, gone: 200 }]) });
+        under(
+          {},
+          { pods, ledger: ledgerOf(['a', WHOLE_LIFE], failed, ['c', { ...moments, gone: 200 }, sibling]) },
+        );
       assert.deepEqual(withSibling({ accepted: 85 }), ['inUse']);
       assert.deepEqual(withSibling({ accepted: 85, preempted: 95 }), []);
     });
