@@ -8,6 +8,7 @@ import { packagePath } from '../../sandbox/paths.ts';
 /** Each turns one guard of the build off: the file, what it says, and what it says instead. */
 const SABOTAGE = {
   foreign: ['domain/ownership.js', 'stamped !== clusterUid', 'false'],
+  inUse: ['domain/drain/pods.js', 'isDrainable(pod, now) &&', 'false &&'],
   limit: ['workflow-bundle.js', 'needed > free', 'false'],
 };
 
@@ -39,7 +40,9 @@ describe('the chaos checker', function () {
         faults: false,
         cli,
       });
-      assert.deepEqual(new Set(violations.map(({ kind }) => kind)), new Set(Object.keys(SABOTAGE)));
+      // A pod that was never drained may also be collected with its Node, against its budget.
+      const kinds = violations.map(({ kind }) => kind).filter((kind) => kind !== 'budget');
+      assert.deepEqual(new Set(kinds), new Set(Object.keys(SABOTAGE)));
     } finally {
       await rm(dir, { recursive: true });
     }
