@@ -97,10 +97,15 @@ export function meetDemand(draft: Draft, facts: JobSetFacts, mayRequest: boolean
   Object.assign(memory, { told, displaced });
 }
 
+/** The name last asked for comes first, since a second request to the same name cannot make a second pool. */
 function unusedName(memory: JobSetMemory, { key }: Job): string {
+  const isUnused = (name: string): boolean =>
+    !Object.hasOwn(memory.pools, name) && !memory.takenNames.includes(name);
+  const vacated = memory.vacated?.[key];
+  if (vacated && isUnused(vacated)) return vacated;
   for (let generation = 0; ; generation++) {
     const name = poolName(memory, key, generation);
-    if (!Object.hasOwn(memory.pools, name) && !memory.takenNames.includes(name)) return name;
+    if (isUnused(name)) return name;
   }
 }
 
@@ -150,7 +155,7 @@ function remind(
     return;
   }
   Object.assign(pool, {
-    asked: { token, at: now },
+    asked: { token, at: now, waiter: job.key },
     signature: job.signature,
     jobKey: pool.jobKey ?? job.key,
     retiring: undefined,

@@ -9,8 +9,8 @@ export interface TrackedPool extends Omit<PoolReport, 'name' | 'phase'> {
   signature?: string;
   /** Made for somebody else and still theirs, though a Job of ours landed on it. */
   borrowed?: boolean;
-  /** The latest request, to tell a new one from a repeat. */
-  asked?: { token: string; at: number };
+  /** The latest request, to tell a new one from a repeat, and the key of the Job that waited. */
+  asked?: { token: string; at: number; waiter: string };
   retiring?: { reason: Retirement; since: number; askedAt?: number };
   interruptedAt?: number;
   /** When a Job last waited for it while Nodes were missing or not Ready. */
@@ -29,6 +29,8 @@ export interface JobSetMemory {
   pools: Record<string, TrackedPool>;
   /** Pool names that turned out to be somebody else's. */
   takenNames: string[];
+  /** By Job: a pool that was reported gone. Our request may have crossed that report, and be making it again. */
+  vacated?: Record<string, string>;
   /** Whether the cloud has been asked for pools that an earlier workflow made. */
   recalled?: boolean;
   /** By signature: the scheduler's verdict on a pool that we made and it would not use. */
@@ -86,6 +88,7 @@ const NAMES_KEPT = 500;
 
 export function withNews(memory: JobSetMemory, news: JobSetNews[], now: number): JobSetMemory {
   const pools = new Map(Object.entries(memory.pools));
+  const vacated = { ...memory.vacated };
   let { takenNames, shortSince } = memory;
   for (const item of news) {
     if ('interrupted' in item) {
@@ -96,6 +99,7 @@ export function withNews(memory: JobSetMemory, news: JobSetNews[], now: number):
     const { name, phase, ...report } = item.report;
     const earlier = pools.get(name);
     if (phase === 'NameTaken') takenNames = [...takenNames, name].slice(-NAMES_KEPT);
+    if (phase === 'Gone' && earlier?.asked) vacated[earlier.asked.waiter] = name;
     if (phase === 'NameTaken' || phase === 'Gone') {
       pools.delete(name);
       continue;
@@ -112,7 +116,7 @@ export function withNews(memory: JobSetMemory, news: JobSetNews[], now: number):
       retiring: phase === 'Held' && earlier?.retiring?.reason !== 'Surplus' ? undefined : earlier?.retiring,
     });
   }
-  return { ...memory, pools: Object.fromEntries(pools), takenNames, shortSince };
+  return { ...memory, pools: Object.fromEntries(pools), takenNames, vacated, shortSince };
 }
 
 export function jobSetStatus(

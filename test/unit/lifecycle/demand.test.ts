@@ -114,6 +114,19 @@ describe("a JobSet's demand", () => {
     assert.equal(scene.pools.length, 2);
   });
 
+  it('asks the same pool again when its request may have crossed the news that the pool is gone', () => {
+    const scene = new Scene(1);
+    scene.hear('followed', 'Ready');
+    scene.bind(0, 'followed');
+    scene.look();
+    Object.assign(scene.jobs[0], { state: 'waiting', pool: undefined });
+    assert.deepEqual(scene.look().requested, ['followed']);
+    scene.hear('followed', 'Gone');
+    assert.deepEqual(scene.look().requested, ['followed']);
+    scene.hear('followed', 'NameTaken');
+    assert.match(scene.look().requested.join(), /^demo-\w+$/);
+  });
+
   it('retires the pool of a Job that runs elsewhere, once no sibling could use it', () => {
     const scene = new Scene(2);
     const pools = scene.provision();
