@@ -1,5 +1,5 @@
 import { decideEnded, decideJobSet, takeStock, type JobSetDecision } from '../../domain/job-sets/decide.ts';
-import { isDisplaced, matchJobs } from '../../domain/job-sets/demand.ts';
+import { isDisplaced, matchJobs } from '../../domain/job-sets/matching.ts';
 import type { JobSetFacts, Orders } from '../../domain/job-sets/facts.ts';
 import { ownerOf, type JobSetMemory } from '../../domain/job-sets/memory.ts';
 import { needsCapacityStatus } from '../../domain/job-sets/placement.ts';

@@ -1,11 +1,13 @@
 import { ownerKey } from '../owner.ts';
 import { earliest, nextLook } from '../time.ts';
-import { meetDemand, pardonUsedPools, retireSurplus } from './demand.ts';
+import { meetDemand, pardonUsedPools } from './demand.ts';
 import type { Draft, JobSetFacts, Orders, Sighting } from './facts.ts';
 import { replaceInterrupted } from './interrupted.ts';
+import { keyOfJobNamed } from './leaders.ts';
 import { newJobSetMemory, ownerOf, type JobSetMemory } from './memory.ts';
 import { callOffMove, chooseZone, isMoving, resolveShortage } from './placement.ts';
 import { postureOf, stateOf } from './state.ts';
+import { retireSurplus } from './surplus.ts';
 
 const RETIRE_AGAIN = 10_000;
 const REST = { fromSlices: 16, perSlice: 25, max: 5000 };
@@ -76,7 +78,7 @@ export function takeStock(before: JobSetMemory, { jobSet, jobs, sightings, now }
         ({ key, leader }) =>
           key === pool.jobKey || (!pool.jobKey && leader.metadata.ownerReferences?.[0]?.name === madeFor),
       ) ?? guest;
-    pool.jobKey ??= job?.key;
+    pool.jobKey ??= job?.key ?? keyOfJobNamed(jobSet, madeFor);
     pool.signature = guest?.signature ?? pool.signature ?? job?.signature;
   }
 
@@ -128,6 +130,8 @@ export function decideJobSet(draft: Draft, facts: JobSetFacts): JobSetDecision {
   pardonUsedPools(draft, facts);
   retireSurplus(draft, facts);
   meetDemand(draft, facts, !isMoving(memory, now));
+  // A pool just requested may replace one that a stranger took.
+  if (Object.keys(orders.requests).length > 0) retireSurplus(draft, facts);
   sendRetirements(draft, facts);
 
   if (now < (memory.notBefore ?? 0)) lookAt.push(memory.notBefore ?? now);

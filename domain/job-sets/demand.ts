@@ -1,8 +1,8 @@
 import { conditionOf } from '../kubernetes.ts';
-import { poolName } from '../planning/pool-name.ts';
 import { nextLook } from '../time.ts';
 import type { Draft, Job, JobSetFacts } from './facts.ts';
-import { orphanTest, waitingSince } from './leaders.ts';
+import { waitingSince } from './leaders.ts';
+import { isDisplaced, jobWithoutPool, matchJobs, sharesItsJob, unusedName, type Entry } from './matching.ts';
 import { ownerOf, type JobSetMemory, type TrackedPool } from './memory.ts';
 
 /** Requests are repeated, in case the pool was deleted by hand or its workflow terminated. */
@@ -13,57 +13,6 @@ const RETELL = 30 * 60_000;
 /** How long the scheduler gets to move a Job whose pool was taken onto the pool of the Job that took it. */
 const SWAP_GRACE = 5000;
 
-type Entry = [name: string, pool: TrackedPool];
-
-/** Pools that a waiting Job could get: made or on their way, with nobody on them. */
-function freePools(
-  { pools }: JobSetMemory,
-  { jobs, sightings }: Pick<JobSetFacts, 'jobs' | 'sightings'>,
-): Entry[] {
-  const occupied = new Set(jobs.filter(({ state }) => state === 'bound').map(({ pool }) => pool));
-  return Object.entries(pools).filter(([name]) => !occupied.has(name) && !sightings[name]?.taken);
-}
-
-/**
- * Pairs waiting Jobs with free pools: each with its own, else with any of the same signature, since the
- * scheduler puts a Job on whichever fits.
- */
-export function matchJobs(
-  memory: JobSetMemory,
-  facts: Pick<JobSetFacts, 'jobs' | 'sightings'>,
-): Map<Job, Entry | undefined> {
-  const free = new Set(freePools(memory, facts));
-  const take = (suits: (pool: TrackedPool) => boolean): Entry | undefined => {
-    for (const entry of free) if (suits(entry[1]) && free.delete(entry)) return entry;
-    return undefined;
-  };
-  const waiting = facts.jobs.filter(({ state }) => state === 'waiting');
-  const own = waiting.map((job) =>
-    take(
-      ({ jobKey, borrowed, signature }) => jobKey === job.key && (!borrowed || signature === job.signature),
-    ),
-  );
-  const expected = new Set(facts.jobs.filter(({ state }) => state === 'pending').map(({ key }) => key));
-  return new Map(
-    waiting.map((job, index) => [
-      job,
-      own[index] ??
-        take(({ signature, jobKey = '' }) => signature === job.signature && !expected.has(jobKey)),
-    ]),
-  );
-}
-
-/** Whether another JobSet sits on the pool that was made for this Job. */
-export const isDisplaced = (
-  job: Job,
-  memory: JobSetMemory,
-  { sightings }: Pick<JobSetFacts, 'sightings'>,
-): boolean =>
-  job.key in memory.displaced ||
-  Object.entries(memory.pools).some(
-    ([name, { jobKey }]) => jobKey === job.key && sightings[name]?.taken === true,
-  );
-
 /** Every waiting Job gets a pool that it can use, or is told why not. */
 export function meetDemand(draft: Draft, facts: JobSetFacts, mayRequest: boolean): void {
   const { memory } = draft;
@@ -73,12 +22,15 @@ export function meetDemand(draft: Draft, facts: JobSetFacts, mayRequest: boolean
   for (const [job, match] of matchJobs(memory, facts)) {
     const refusal =
       memory.unusable[job.signature]?.verdict ?? (job.plan.ok ? undefined : job.plan.refusal.message);
-    const isOwn = match?.[1].jobKey === job.key;
     // A pool that exists may serve a Job that we would make none for; its own workflow judges that.
     if (refusal && !(match && facts.sightings[match[0]] && !match[1].retiring)) {
       Object.assign(told, refuse(draft, facts, job, refusal));
     } else if (match) {
-      remind(draft, facts, match, isOwn ? job : undefined, job);
+      const [, pool] = match;
+      const heir =
+        pool.jobKey !== job.key && sharesItsJob(memory, pool) && jobWithoutPool(memory, facts.jobs, job);
+      if (heir) Object.assign(pool, { jobKey: heir.key, asked: undefined });
+      remind(draft, facts, match, job);
     } else if (mayRequest) {
       if (isDisplaced(job, memory, facts)) {
         const since = job.spareComing ? facts.now : (memory.displaced[job.key] ?? facts.now);
@@ -88,25 +40,18 @@ export function meetDemand(draft: Draft, facts: JobSetFacts, mayRequest: boolean
           continue;
         }
       }
-      const pool: TrackedPool = { phase: 'Pending', detail: 'Requested.', since: facts.now, jobKey: job.key };
-      const name = unusedName(memory, job);
-      memory.pools[name] = pool;
-      remind(draft, facts, [name, pool], job, job);
+      remind(draft, facts, addPool(memory, facts, job), job);
     }
   }
   Object.assign(memory, { told, displaced });
 }
 
-/** The name last asked for comes first, since a second request to the same name cannot make a second pool. */
-function unusedName(memory: JobSetMemory, { key }: Job): string {
-  const isUnused = (name: string): boolean =>
-    !Object.hasOwn(memory.pools, name) && !memory.takenNames.includes(name);
-  const vacated = memory.vacated?.[key];
-  if (vacated && isUnused(vacated)) return vacated;
-  for (let generation = 0; ; generation++) {
-    const name = poolName(memory, key, generation);
-    if (isUnused(name)) return name;
-  }
+function addPool(memory: JobSetMemory, { jobs, now }: JobSetFacts, waiter: Job): Entry {
+  const madeFor = jobWithoutPool(memory, jobs, waiter) ?? waiter;
+  const name = unusedName(memory, waiter, madeFor);
+  const pool: TrackedPool = { phase: 'Pending', detail: 'Requested.', since: now, jobKey: madeFor.key };
+  memory.pools[name] = pool;
+  return [name, pool];
 }
 
 function refuse(
@@ -126,13 +71,7 @@ function refuse(
 }
 
 /** Tells a pool that a Job waits for it, and gives up on one that the scheduler will not use. */
-function remind(
-  draft: Draft,
-  facts: JobSetFacts,
-  [name, pool]: Entry,
-  ownJob: Job | undefined,
-  job: Job,
-): void {
+function remind(draft: Draft, facts: JobSetFacts, [name, pool]: Entry, job: Job): void {
   const { memory, orders, lookAt } = draft;
   const { now, jobSet } = facts;
   if (pool.retiring && pool.retiring.reason !== 'Surplus') return;
@@ -143,7 +82,8 @@ function remind(
   if (ready && giveUpIfUnusable(draft, facts, [name, pool], job, waitedSince)) return;
   if (pool.borrowed) return;
 
-  const token = ownJob ? `${ownJob.leader.metadata.uid} ${ownJob.signature}` : (pool.asked?.token ?? '');
+  const token =
+    pool.jobKey === job.key ? `${job.leader.metadata.uid} ${job.signature}` : (pool.asked?.token ?? '');
   const lastHeard = Math.max(pool.since, pool.asked?.at ?? 0);
   const repeatAt =
     lastHeard +
@@ -211,34 +151,5 @@ export function pardonUsedPools({ memory }: Draft, { jobs }: JobSetFacts): void 
     Reflect.deleteProperty(memory.unusable, signature);
     const pool = memory.pools[name];
     if (pool?.retiring?.reason === 'Unusable') pool.retiring = undefined;
-  }
-}
-
-/** Pools whose Job runs elsewhere, or went with an earlier JobSet of this name, and that no sibling needs. */
-export function retireSurplus({ memory }: Draft, facts: JobSetFacts): void {
-  const jobs = new Map(facts.jobs.map((job) => [job.key, job]));
-  const pools = Object.entries(memory.pools).filter(([, { borrowed }]) => !borrowed);
-  const occupied = new Set(facts.jobs.map(({ pool }) => pool));
-  const needed = new Set([...matchJobs(memory, facts).values()].map((match) => match?.[0]));
-  const isOrphan = orphanTest(facts.jobSet, jobs, facts.settings.defaults);
-  // A Job without a leader, as in a restart, may be about to need any of them.
-  const settled = pools.every(
-    ([, { jobKey }]) => jobKey === undefined || jobs.has(jobKey) || isOrphan(jobKey),
-  );
-  const judged = facts.jobs.every(({ state }) => state !== 'pending');
-  const wanted = new Set(
-    facts.jobs.filter(({ state }) => state === 'waiting' || state === 'pending').map((job) => job.signature),
-  );
-
-  for (const [name, pool] of pools) {
-    const job = jobs.get(pool.jobKey ?? '');
-    const unmade = pool.phase === 'Waiting' && !needed.has(name);
-    const taken = facts.sightings[name]?.taken === true;
-    const unneeded = job
-      ? settled && job.state === 'bound' && (unmade || taken || !wanted.has(job.signature))
-      : isOrphan(pool.jobKey) && judged && !needed.has(name);
-    if (unneeded && !occupied.has(name)) pool.retiring ??= { reason: 'Surplus', since: facts.now };
-    else if (pool.retiring?.reason === 'Surplus')
-      Object.assign(pool, { retiring: undefined, asked: undefined });
   }
 }

@@ -46,3 +46,10 @@ export function orphanTest(
   const keys = new Set(declared.map(jobKeyOf));
   return (jobKey = '') => isComplete && !keys.has(jobKey);
 }
+
+/** From the JobSet's spec, for a Job that has no leader at the moment. */
+export function keyOfJobNamed(jobSet: JobSet, name: string | undefined): string | undefined {
+  const leader =
+    name && leadersOf(jobSet).find(({ metadata }) => metadata.ownerReferences?.[0]?.name === name);
+  return leader ? jobKeyOf(leader) : undefined;
+}

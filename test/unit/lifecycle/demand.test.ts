@@ -110,8 +110,51 @@ describe("a JobSet's demand", () => {
     const [first] = scene.provision();
     scene.sightings[first].taken = true;
     assert.deepEqual(scene.look().requested, []);
-    assert.equal(scene.look(5000).requested.length, 1);
-    assert.equal(scene.pools.length, 2);
+    const { requested, retired } = scene.look(5000);
+    assert.deepEqual([requested.length, scene.pools.length, retired], [1, 2, [[first, 'Surplus']]]);
+  });
+
+  it("makes the pool that a Job lacks in the name of the sibling that took the Job's own", () => {
+    const scene = new Scene(2);
+    const [first, second] = scene.look().requested;
+    scene.hear(first, 'Ready');
+    scene.bind(1, first);
+    scene.hear(second, 'Gone');
+    const { requests } = scene.look();
+    assert.deepEqual([Object.keys(requests), requests[second].jobKey], [[second], scene.jobs[1].key]);
+    assert.deepEqual([scene.look(1000).requested, scene.look(1000).retired], [[], []]);
+  });
+
+  it('has no two pools made again for one Job when it has come to have two', () => {
+    const scene = new Scene(2);
+    const [first, second] = scene.provision();
+    scene.hear('followed', 'Ready');
+    scene.bind(0, 'followed');
+    scene.bind(1, first);
+    scene.look();
+    scene.hear(second, 'Gone');
+    for (const job of scene.jobs) Object.assign(job, { state: 'waiting', pool: undefined });
+    const keys = Object.values(scene.look(MINUTE).requests).map(({ jobKey }) => jobKey);
+    assert.deepEqual(
+      keys,
+      scene.jobs.map(({ key }) => key),
+    );
+  });
+
+  it('keeps a pool that it finds being made for the Job whose leader has yet to appear', () => {
+    const [, second] = new Scene(2).look().requested;
+    const scene = new Scene(2);
+    const late = scene.jobs.pop()!;
+    scene.sightings[second] = {
+      own: true,
+      job: late.leader.metadata.labels?.['job-name'],
+      nodes: 0,
+      healthy: 0,
+    };
+    scene.look();
+    scene.sightings = {};
+    scene.jobs.push(late);
+    assert.deepEqual(scene.look().requested, [second]);
   });
 
   it('asks the same pool again when its request may have crossed the news that the pool is gone', () => {
