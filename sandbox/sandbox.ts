@@ -148,10 +148,10 @@ export class Sandbox {
   }
 
   /** Starts a real worker process, which ends with the sandbox at the latest. */
-  async startWorker({ env, cli, waitUntilReady = true }: WorkerOptions = {}): Promise<WorkerProcess> {
+  async startWorker({ env, waitUntilReady = true, ...build }: WorkerOptions = {}): Promise<WorkerProcess> {
     const worker = await startWorkerProcess(this.parts.workspace, `worker-${++this.workersStarted}`, {
       env: { ...this.env, ...env },
-      cli,
+      ...build,
     });
     this.workers.push(worker);
     if (waitUntilReady) await worker.ready(worker.isReady);

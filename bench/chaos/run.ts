@@ -7,6 +7,7 @@ import { CUSTOM_KINDS } from '../../sandbox/control-plane/crds.ts';
 import { startSandbox, type Sandbox } from '../../sandbox/sandbox.ts';
 import { check, describePeak, leaks, type Violation } from './check.ts';
 import { playClaim } from './claims.ts';
+import { shippedNode } from '../../sandbox/worker-process.ts';
 import { Crew } from './crew.ts';
 import { Dice } from './dice.ts';
 import type { Evidence } from './evidence.ts';
@@ -88,6 +89,7 @@ async function play(sandbox: Sandbox, witness: Witness, options: ChaosOptions): 
   const KUBECONFIG = await sandbox.writeKubeconfig({ token, server: proxy.url });
   const crew = new Crew(sandbox, {
     cli,
+    node: await shippedNode(),
     env: { ...settingsFor(limits), KUBECONFIG, POD_NAMESPACE: RELEASE },
   });
   await sandbox.apply(

@@ -2,6 +2,8 @@ const KUBERNETES = '1.34.3';
 const ETCD = '3.6.5';
 const TEMPORAL = '1.7.0';
 const HELM = '3.19.0';
+/** As in the Dockerfile. */
+const NODE = '24.11.1';
 
 /** As Go names them, and so as releases do. */
 export interface Platform {
@@ -20,6 +22,8 @@ export interface Release {
 interface Source {
   /** The conda-forge package that has it. */
   conda: string;
+  /** Its name in that package, where ours differs. */
+  command?: string;
   /** Undefined where its makers publish no build. */
   release: (platform: Platform) => Release | undefined;
 }
@@ -66,9 +70,27 @@ export const CATALOG = {
       return { url, checksums: `${url}.sha256sum`, member: `${os}-${arch}/helm` };
     },
   },
+  node24: {
+    conda: 'nodejs=24',
+    command: 'node',
+    release({ os, arch }) {
+      const folder = `https://nodejs.org/dist/v${NODE}`;
+      const name = `node-v${NODE}-${os}-${arch === 'amd64' ? 'x64' : arch}`;
+      return {
+        url: `${folder}/${name}.tar.gz`,
+        checksums: `${folder}/SHASUMS256.txt`,
+        member: `${name}/bin/node`,
+      };
+    },
+  },
 } satisfies Record<string, Source>;
 
 export type Program = keyof typeof CATALOG;
+
+export function commandOf(name: Program): string {
+  const source: Source = CATALOG[name];
+  return source.command ?? name;
+}
 
 export const SANDBOX_PROGRAMS = [
   'temporal',

@@ -6,7 +6,7 @@ import { messageOf } from '../../domain/errors.ts';
 import { run } from '../child.ts';
 import { tryLock } from '../lock.ts';
 import { eventually } from '../wait.ts';
-import { CATALOG, type Platform, type Program } from './catalog.ts';
+import { CATALOG, commandOf, type Platform, type Program } from './catalog.ts';
 import { download } from './download.ts';
 
 const CONDA_CLIENTS = ['micromamba', 'mamba', 'conda'];
@@ -105,7 +105,7 @@ async function installFromConda(conda: string, names: Program[], host: Host): Pr
     const prefix = join(folder, 'env');
     const channel = ['--override-channels', '--channel', 'conda-forge'];
     await run(conda, ['create', '--yes', '--quiet', '--prefix', prefix, ...channel, ...packages]);
-    return names.map((name) => [name, join(prefix, 'bin', name)]);
+    return names.map((name) => [name, join(prefix, 'bin', commandOf(name))]);
   }).finally(() => clearInterval(ticker));
   host.progress(`  Done in ${elapsed()}`);
 }

@@ -8,7 +8,7 @@ import { submitJobSet } from '../../sandbox/jobset/actions.ts';
 import type { JobSetOptions } from '../../sandbox/jobset/builder.ts';
 import { CLUSTER_ID, startSandbox, type Sandbox, type SandboxOptions } from '../../sandbox/sandbox.ts';
 import { eventually, type Patience } from '../../sandbox/wait.ts';
-import type { WorkerOptions } from '../../sandbox/worker-process.ts';
+import { shippedNode, type WorkerOptions } from '../../sandbox/worker-process.ts';
 import { submitWorkload, type Kind, type WorkloadOptions } from '../../sandbox/workloads/index.ts';
 import { workflowId, type Address } from '../../workflows/ids.ts';
 
@@ -131,7 +131,7 @@ export class Rig {
       this.grantedKinds = env.WORKLOAD_KINDS;
       await applyChartRoles(this.sandbox, this.chartValues);
     }
-    return this.sandbox.startWorker({ env, waitUntilReady });
+    return this.sandbox.startWorker({ env, waitUntilReady, node: await shippedNode() });
   }
 
   /** Sends SIGKILL to every worker. */
