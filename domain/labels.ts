@@ -15,6 +15,9 @@ export const CAPACITY_TYPE = 'karpenter.sh/capacity-type';
 export const GKE_POOL = 'cloud.google.com/gke-nodepool';
 export const AKS_POOL = 'kubernetes.azure.com/agentpool';
 
+/** Annotation on a Node that the cloud takes away at a set time. */
+export const RUN_ENDS = 'node.gke.io/machine-termination-datetime';
+
 /** On a pool's Nodes, blocks every automatic delete. */
 export const KEEP = 'poolwright.dev/keep';
 /** Label or annotation on a workload or its pods: they get no pool from us. */

@@ -1,3 +1,4 @@
+/** Those that the operator turns on. */
 export const WORKLOAD_KINDS = [
   'JobSet',
   'Job',
@@ -8,7 +9,12 @@ export const WORKLOAD_KINDS = [
   'Pod',
 ] as const;
 
-export type WorkloadKind = (typeof WORKLOAD_KINDS)[number];
+/** Always on, since a request has to name us. */
+export const REQUEST_KIND = 'ProvisioningRequest';
+
+export const ALL_WORKLOAD_KINDS = [...WORKLOAD_KINDS, REQUEST_KIND] as const;
+
+export type WorkloadKind = (typeof ALL_WORKLOAD_KINDS)[number];
 
 export interface WorkloadOwner {
   kind: WorkloadKind;
@@ -50,12 +56,15 @@ export function describeOwner(owner: Owner): string {
 export const isWorkload = (owner: Owner | undefined): owner is WorkloadOwner =>
   owner !== undefined && 'namespace' in owner;
 
-const isName = (name: unknown): boolean => typeof name === 'string' && /^[-a-z0-9.]{1,253}$/.test(name);
+export const isRequest = ({ kind }: Pick<Owner, 'kind'>): boolean => kind === REQUEST_KIND;
+
+export const isName = (name: unknown): boolean =>
+  typeof name === 'string' && /^[a-z0-9][-a-z0-9.]{0,252}$/.test(name);
 
 /** The inverse of `ownerKey`, for text that anybody may have written. */
 export function workloadKeyed(key: string): WorkloadOwner | undefined {
   const [word, namespace, name, ...rest] = key.split('/');
-  const owner = { kind: WORKLOAD_KINDS.find((kind) => kind.toLowerCase() === word), namespace, name };
+  const owner = { kind: ALL_WORKLOAD_KINDS.find((kind) => kind.toLowerCase() === word), namespace, name };
   return rest.length === 0 && isOwner(owner) && isWorkload(owner) ? owner : undefined;
 }
 
@@ -65,6 +74,6 @@ export function isOwner(value: unknown): value is Owner {
   const isKnown =
     kind === 'NodeClaim'
       ? namespace === undefined
-      : WORKLOAD_KINDS.some((known) => known === kind) && isName(namespace);
+      : ALL_WORKLOAD_KINDS.some((known) => known === kind) && isName(namespace);
   return isKnown && isName(name) && (uid === undefined || typeof uid === 'string');
 }

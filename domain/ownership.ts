@@ -1,5 +1,5 @@
 import type { Labels } from './kubernetes.ts';
-import { workloadKeyed, type Owner, type WorkloadOwner } from './owner.ts';
+import { isRequest, isWorkload, workloadKeyed, type Owner, type WorkloadOwner } from './owner.ts';
 import type { CloudPool } from './pool.ts';
 
 // tpu-provisioner's and gpu-provisioner's labels, so that pools move freely between them and us.
@@ -160,6 +160,15 @@ export function ownerIn(pool: string, labels: Labels): Owner | undefined {
   }
   const byKaito = KAITO_NODE_POOL in labels && KAITO_OWNERS.some((key) => key in labels);
   return byKaito ? { kind: 'NodeClaim', name: pool } : undefined;
+}
+
+/** The request that a pool was made for. It has the pool back whenever the job that it passed to is suspended. */
+export function requestBehind({
+  name,
+  labels,
+}: Pick<CloudPool, 'name' | 'labels'>): WorkloadOwner | undefined {
+  const owner = ownerIn(name, labels);
+  return isWorkload(owner) && isRequest(owner) ? owner : undefined;
 }
 
 export const createdAtOf = (labels: Labels): number | undefined =>

@@ -1,7 +1,7 @@
 import type { Labels, Taint } from './kubernetes.ts';
 import type { NodeOptions } from './node-options.ts';
 
-export type CapacityType = 'reserved' | 'spot' | 'on-demand';
+export type CapacityType = 'reserved' | 'spot' | 'flex-start' | 'on-demand';
 
 /** One thing that a cloud sells. Scarcity is remembered per offering. */
 export interface Offering {
@@ -38,10 +38,22 @@ export interface Disk {
   secondaryImage?: string;
 }
 
+export interface FlexStart {
+  /** How long each Node runs. Absent means the cloud's longest. */
+  maxRunSeconds?: number;
+  /** Its Nodes come only through a ProvisioningRequest of the cloud's own class, and all at once. */
+  queued?: boolean;
+  /** How long to wait for Nodes before the next capacity type is tried. The cloud does not store it. */
+  wait?: number;
+}
+
 /** What a pool is, in the terms that decide whether a workload can run on it. */
 export interface PoolShape {
   offering: Offering;
+  /** Of a flex-start pool, the most that it can have. */
   nodeCount: number;
+  /** Present when that is its capacity type. */
+  flexStart?: FlexStart;
   accelerator?: Accelerator;
   /** Absent on single-host slices and most GPU pools. */
   placement?: { type: 'compact' } | { type: 'policy'; name: string };
@@ -85,7 +97,7 @@ export interface CloudPool extends PoolShape {
   state: PoolState;
   /** The cloud is upgrading its machines, and deletes each Node before it registers it again. */
   upgrading?: boolean;
-  /** The cluster autoscaler resizes it. None of ours is. */
+  /** The cluster autoscaler resizes it. Of ours, only flex-start pools are. */
   autoscaled?: boolean;
   /** Why it is errored or degraded, when the cloud says. */
   fault?: Fault;

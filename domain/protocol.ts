@@ -8,7 +8,7 @@ export const Name = size(string(), 1, 512);
 export const Sentence = size(string(), 0, 8192);
 
 export const OFFERING_FIELDS = {
-  capacity: enums(['reserved', 'spot', 'on-demand']),
+  capacity: enums(['reserved', 'spot', 'flex-start', 'on-demand']),
   machineType: size(string(), 0, 512),
   zone: optional(Name),
   reservation: optional(Name),
@@ -81,6 +81,8 @@ export const PoolReport = object({
   failure: optional(Attempt),
   /** It waits because the cloud has no capacity or quota for it, or a limit has no room. */
   scarce: optional(boolean()),
+  /** Its owner needs more chips than a limit allows. */
+  neverFits: optional(boolean()),
   /** Something that will not pass by itself forbids its delete. */
   blocked: optional(boolean()),
 });

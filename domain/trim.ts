@@ -1,4 +1,5 @@
 import { conditionOf, type KubeObject, type Node, type Pod } from './kubernetes.ts';
+import { RUN_ENDS } from './labels.ts';
 import { ADAPTERS } from './workloads/index.ts';
 import { trimMetadata, trimPodSpec } from './workloads/trim.ts';
 
@@ -23,7 +24,9 @@ export const trimNode = ({ metadata, spec, status }: Node): Node => ({
   metadata: {
     ...trimMetadata(
       metadata,
-      Object.keys(metadata.annotations ?? {}).filter((key) => key.startsWith('poolwright.dev/')),
+      Object.keys(metadata.annotations ?? {}).filter(
+        (key) => key.startsWith('poolwright.dev/') || key === RUN_ENDS,
+      ),
     ),
     finalizers: metadata.finalizers,
   },

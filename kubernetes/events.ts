@@ -14,7 +14,9 @@ const events = resource<KubeObject & { count?: number }>('v1', 'Event', 'events'
  * `recurring` counts a repeat and renews its time, which otherwise changes nothing.
  */
 export async function recordEvent(kube: Kube, event: KubeEvent, { recurring = false } = {}): Promise<void> {
-  await Promise.all(event.on.map((object) => recordOn(kube, object, event, recurring)));
+  // A pod that was made up from a template has an empty UID.
+  const existing = event.on.filter(({ uid }) => uid !== '');
+  await Promise.all(existing.map((object) => recordOn(kube, object, event, recurring)));
 }
 
 async function recordOn(kube: Kube, object: ObjectRef, event: KubeEvent, recurring: boolean): Promise<void> {

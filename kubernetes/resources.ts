@@ -1,6 +1,16 @@
 import type { NodeClass } from '../domain/claims/classes.ts';
 import type { Budget } from '../domain/drain/budgets.ts';
-import type { JobSet, KubeObject, Node, NodeClaim, ObjectRef, Pod } from '../domain/kubernetes.ts';
+import type {
+  JobSet,
+  KubeObject,
+  Node,
+  NodeClaim,
+  ObjectRef,
+  Pod,
+  PodTemplate,
+} from '../domain/kubernetes.ts';
+import type { KueueWorkload } from '../domain/workloads/kueue.ts';
+import type { ProvisioningRequest } from '../domain/workloads/request-object.ts';
 
 /** Where a kind of object is served. */
 export interface Resource<T = KubeObject> {
@@ -23,6 +33,17 @@ export const namespaces = resource('v1', 'Namespace', 'namespaces');
 export const jobSets = resource<JobSet>('jobset.x-k8s.io/v1alpha2', 'JobSet', 'jobsets');
 export const nodeClaims = resource<NodeClaim>('karpenter.sh/v1', 'NodeClaim', 'nodeclaims');
 export const poolClasses = resource<NodeClass>('poolwright.dev/v1alpha1', 'PoolClass', 'poolclasses');
+export const podTemplates = resource<KubeObject & { template?: PodTemplate }>(
+  'v1',
+  'PodTemplate',
+  'podtemplates',
+);
+export const provisioningRequests = resource<ProvisioningRequest>(
+  'autoscaling.x-k8s.io/v1',
+  'ProvisioningRequest',
+  'provisioningrequests',
+);
+export const kueueWorkloads = resource<KueueWorkload>('kueue.x-k8s.io/v1beta2', 'Workload', 'workloads');
 export const budgets = resource<Budget>('policy/v1', 'PodDisruptionBudget', 'poddisruptionbudgets');
 
 export const refTo = ({ apiVersion, kind }: Resource<unknown>, { metadata }: KubeObject): ObjectRef => ({

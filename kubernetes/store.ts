@@ -9,7 +9,7 @@ export type Listener<T> = (now: T | undefined, before: T | undefined) => void;
 
 export interface StoreOptions<T, Index extends string> extends Pick<
   WatchOptions<T, T>,
-  'resource' | 'query' | 'timeout' | 'onError'
+  'resource' | 'query' | 'timeout' | 'optional' | 'onError'
 > {
   /** Tells it from other stores, where versions are compared. */
   name: string;

@@ -22,6 +22,8 @@ export interface WatchOptions<T, Digest> {
   onListed?: () => void;
   /** Called for each failure, but only once while the kind is not served. */
   onError?: (error: unknown) => void;
+  /** A role that does not cover the kind counts as a missing CRD. */
+  optional?: boolean;
   /** How long the server keeps a stream open. One that outlives this has stalled. */
   timeout?: number;
 }
@@ -147,7 +149,8 @@ export class Watch<T extends KubeObject, Digest> {
   }
 
   private fail(error: unknown, signal: AbortSignal): void {
-    const state = isKindNotServed(error) ? 'unserved' : 'connecting';
+    const isDenied = this.options.optional && isKubeError(error, 403);
+    const state = isKindNotServed(error) || isDenied ? 'unserved' : 'connecting';
     // 410 is a version too old and 504 one too new, as after a restore; a new CRD starts its own count.
     if (state === 'unserved' || isKubeError(error, 410) || isKubeError(error, 504))
       this.resourceVersion = undefined;

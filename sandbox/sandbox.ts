@@ -25,7 +25,7 @@ export interface SandboxOptions {
   /** Default: `gke`. */
   cloud?: CloudOptions['provider'] | 'none';
   cloudOptions?: Omit<CloudOptions, 'provider' | 'kube'>;
-  /** The custom kinds to install. Default: all but LeaderWorkerSet and RayCluster, which bring their controllers. */
+  /** The custom kinds to install. Default: JobSet, and those of claims. */
   crds?: CustomKind[];
   /** Where their definitions are. Default: `POOLWRIGHT_CRD_DIR`, or else the sandbox's small ones. */
   crdDir?: string;

@@ -106,7 +106,7 @@ program
   .description('say why a workload is waiting and what happens next')
   .argument(
     '<target>',
-    'KIND/NAME, where KIND is jobset, job, lws, raycluster, deployment, statefulset, pod or nodeclaim',
+    'KIND/NAME, where KIND is jobset, job, lws, raycluster, deployment, statefulset, pod, provreq or nodeclaim',
   )
   .option('-n, --namespace <namespace>', 'of the workload or pod', 'default')
   .addOption(outputOption())
@@ -182,6 +182,8 @@ program
   .addOption(
     new Option('--without <controller...>', 'simulated controllers to switch off').choices([
       'jobset',
+      'lws',
+      'ray',
       'kubelet',
     ]),
   )

@@ -23,7 +23,11 @@ import { checkStart } from './start.ts';
 const { reconcileWorkload } = activities<OwnerActivities>().usuallyQuick({
   reconcileWorkload: 'Match its pod groups with pools',
 });
-const { sendSpecs } = activities<OwnerActivities>().quick({ sendSpecs: 'Send its pools their specs' });
+const { sendSpecs, answerRequest } = activities<OwnerActivities>().quick({
+  sendSpecs: 'Send its pools their specs',
+  answerRequest: ({ conditions }) =>
+    `Write ${conditions.map(({ type, status }) => `${type}=${status}`).join(', ')}`,
+});
 const { listComingPools, inheritWorkload } = activities<OwnerActivities & InheritanceActivities>().durable({
   listComingPools: 'Look in the cloud for pools that have no Nodes yet',
   inheritWorkload: 'Read what the earlier run knew',
@@ -111,6 +115,7 @@ async function own(owner: WorkloadOwner, carried?: Carried<State>): Promise<stri
       spec && due.has(name) ? [[name, { ...spec, seen }]] : [],
     );
     if (specs.length + events.length + news.length > 0) await sendSpecs({ specs, events, news });
+    if (step.reply?.answer) await answerRequest(step.reply.answer);
     ({ record, summary } = step);
     loop.seen = mergeVersions(loop.seen, seen);
     return step.done ? 'done' : { until: step.until, why: summary.detail };

@@ -3,6 +3,7 @@ import {
   controllerOf,
   hasExited,
   poolOf,
+  qualifiedName,
   type KubeObject,
   type Node,
   type Pod,
@@ -20,16 +21,30 @@ import {
   podsKey,
   workloadOf,
 } from '../../domain/workloads/index.ts';
+import { JOB_UID, trimKueueWorkload, type KueueWorkload } from '../../domain/workloads/kueue.ts';
+import {
+  isServed,
+  ownerOfRequest,
+  trimRequest,
+  type ProvisioningRequest,
+} from '../../domain/workloads/request-object.ts';
+import type { Attempt } from '../../domain/workloads/request.ts';
 import type { WorkloadAdapter } from '../../domain/workloads/workload.ts';
-import { nodes, pods } from '../../kubernetes/resources.ts';
+import { kueueWorkloads, nodes, pods, provisioningRequests } from '../../kubernetes/resources.ts';
 import { Store, type StoreOptions } from '../../kubernetes/store.ts';
 import { isKindNotServed } from '../../kubernetes/transport.ts';
 import type { Context } from '../context.ts';
-import { bearsOnPools, podsKeyOf, type ClusterReader } from './reader.ts';
+import { queuedAs, withQueues, type QueueReader } from './queues.ts';
+import { bearsOnPools, podsKeyOf, type ClusterReader, type ObjectReader } from './reader.ts';
 
 export interface CachedKind {
   adapter: WorkloadAdapter;
-  objects: Store<KubeObject, 'owner'>;
+  objects: Store<KubeObject, 'owner' | 'uid' | 'controller'>;
+}
+
+export interface Queues {
+  requests: Store<ProvisioningRequest, 'name' | 'owner'>;
+  kueueWorkloads: Store<KueueWorkload, 'name' | 'job'>;
 }
 
 export type PodStore = Store<Pod, 'owner' | 'readWith' | 'node' | 'boundBy'>;
@@ -42,7 +57,10 @@ export class Cache {
   readonly nodes: Store<Node, 'name' | 'pool' | 'owner'>;
   /** Absent when no workloads are served. */
   readonly pods?: PodStore;
+  readonly queues?: Queues;
   readonly kinds: CachedKind[];
+  /** A request's templates are read once for each version of it. */
+  private readonly templates = new WeakMap<ProvisioningRequest, Attempt['templates']>();
 
   constructor(private readonly context: Pick<Context, 'kube' | 'direct' | 'settings' | 'log' | 'meter'>) {
     const { settings } = context;
@@ -58,6 +76,7 @@ export class Cache {
     });
     const adapters = adaptersFor(settings);
     this.pods = adapters.length > 0 ? this.addPods() : undefined;
+    this.queues = adapters.length > 0 ? this.addQueues() : undefined;
     this.kinds = adapters.map((adapter) => ({
       adapter,
       objects:
@@ -85,13 +104,37 @@ export class Cache {
 
   private addWorkloads(adapter: WorkloadAdapter): CachedKind['objects'] {
     const { resource } = adapter;
-    return this.add<KubeObject, 'owner'>({
+    return this.add<KubeObject, 'owner' | 'uid' | 'controller'>({
       name: resource.kind,
       resource,
       trim: (object) =>
         asksForAccelerators(adapter, object, this.context.settings) ? adapter.trim(object) : undefined,
-      indexes: { owner: (object) => ownerKey(identify(resource, object)) },
+      indexes: {
+        owner: (object) => ownerKey(identify(resource, object)),
+        uid: ({ metadata }) => metadata.uid,
+        controller: (object) => controllerOf(object)?.uid,
+      },
     });
+  }
+
+  private addQueues(): Queues {
+    const name = ({ metadata }: KubeObject): string => qualifiedName(metadata);
+    return {
+      requests: this.add<ProvisioningRequest, 'name' | 'owner'>({
+        name: provisioningRequests.kind,
+        resource: provisioningRequests,
+        optional: true,
+        trim: (request) => (isServed(request) ? trimRequest(request) : undefined),
+        indexes: { name, owner: (request) => ownerKey(ownerOfRequest(request)) },
+      }),
+      kueueWorkloads: this.add<KueueWorkload, 'name' | 'job'>({
+        name: kueueWorkloads.kind,
+        resource: kueueWorkloads,
+        optional: true,
+        trim: (workload) => trimKueueWorkload(workload, this.context.settings),
+        indexes: { name, job: ({ metadata }) => metadata.labels?.[JOB_UID] },
+      }),
+    };
   }
 
   add<T extends KubeObject, Index extends string = never>(options: StoreOptions<T, Index>): Store<T, Index> {
@@ -115,7 +158,8 @@ export class Cache {
 
   /** What another worker's cache has to reach to know all that this one knows. */
   versions(): Versions {
-    const read = [this.nodes, this.pods ?? [], this.kinds.map(({ objects }) => objects)].flat();
+    const queues = this.queues ? [this.queues.requests, this.queues.kueueWorkloads] : [];
+    const read = [this.nodes, this.pods ?? [], this.kinds.map(({ objects }) => objects), queues].flat();
     return Object.fromEntries(read.map(({ name, watch }) => [name, watch.latestChange]));
   }
 
@@ -136,7 +180,7 @@ export class Cache {
       this.kinds.find(({ adapter }) => adapter.resource.kind === kind);
     const podsAt = (node: string): Promise<Pod[] | undefined> => find(this.pods, 'node', node);
 
-    return {
+    const objects: ObjectReader = {
       object: async (owner) =>
         (await find(kindOf(owner)?.objects, 'owner', ownerKey(owner)))?.at(-1) ?? direct.object(owner),
       podsOf: async (owner, object) =>
@@ -150,5 +194,28 @@ export class Cache {
       nodesMadeFor: async (owner) =>
         (await find(this.nodes, 'owner', ownerKey(owner))) ?? direct.nodesMadeFor(owner),
     };
+
+    const { requests, kueueWorkloads: workloads } = this.queues ?? {};
+    const queues: QueueReader = {
+      request: async (name) =>
+        (await find(requests, 'name', qualifiedName(name)))?.at(-1) ?? direct.queues.request(name),
+      async requestsOf(owner) {
+        const found = await find(requests, 'owner', ownerKey(owner));
+        return found?.length ? found : direct.queues.requestsOf(owner);
+      },
+      templatesOf: async (request) => {
+        const templates = this.templates.get(request) ?? (await direct.queues.templatesOf(request));
+        if (templates.every(Boolean)) this.templates.set(request, templates);
+        return templates;
+      },
+      kueueWorkload: async (name) =>
+        (await find(workloads, 'name', qualifiedName(name)))?.at(-1) ?? direct.queues.kueueWorkload(name),
+      async kueueWorkloadsOf(job) {
+        if (workloads?.watch.state === 'unserved') return [];
+        const found = await Promise.all(queuedAs(job).map((uid) => find(workloads, 'job', uid)));
+        return found.every((some) => some !== undefined) ? found.flat() : direct.queues.kueueWorkloadsOf(job);
+      },
+    };
+    return withQueues(objects, queues, settings);
   }
 }

@@ -17,9 +17,12 @@ import type { Kube, Query } from '../../kubernetes/client.ts';
 import { nodes, pods, type Resource } from '../../kubernetes/resources.ts';
 import { batchedBy } from '../batch.ts';
 import { inParallel } from '../parallel.ts';
+import { directQueueReader, withQueues, type QueueReader } from './queues.ts';
 
 /** What decisions read of the cluster, from the worker's cache or from the API server. */
-export interface ClusterReader {
+export type ClusterReader = ObjectReader & { queues: QueueReader };
+
+export interface ObjectReader {
   /** Undefined only when the API server says that it does not exist. A missing CRD is an error. */
   object(owner: WorkloadOwner): Promise<KubeObject | undefined>;
   podsOf(owner: WorkloadOwner, object: KubeObject): Promise<Pod[]>;
@@ -46,7 +49,7 @@ export function directReader(kube: Kube, settings: Settings): ClusterReader {
   const list = <T>(resource: Resource<T>, query: Query): Promise<T[]> =>
     share(JSON.stringify([resource.kind, query]), () => kube.list(resource, query)) as Promise<T[]>;
 
-  return {
+  const objects: ObjectReader = {
     object: (owner) =>
       share(ownerKey(owner), () => kube.get(adapterFor(owner).resource, owner)) as Promise<
         KubeObject | undefined
@@ -71,6 +74,7 @@ export function directReader(kube: Kube, settings: Settings): ClusterReader {
     nodesMadeFor: (owner) =>
       list(nodes, { labelSelector: nodeSelectorOf(owner, providerOf(settings).hasTpuProvisioner) }),
   };
+  return withQueues(objects, directQueueReader(kube), settings);
 }
 
 /** The pods of one that has ended do not matter, and are not read. */

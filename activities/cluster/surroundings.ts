@@ -7,6 +7,7 @@ import {
   type VolumeClaim,
 } from '../../domain/planning/volumes.ts';
 import type { Settings } from '../../domain/settings/settings.ts';
+import { hasEnded, requestConsumedBy } from '../../domain/workloads/request-object.ts';
 import type { PodGroup } from '../../domain/workloads/workload.ts';
 import type { Kube } from '../../kubernetes/client.ts';
 import { resource } from '../../kubernetes/resources.ts';
@@ -22,11 +23,13 @@ const storageClasses = resource<StorageClass>('storage.k8s.io/v1', 'StorageClass
 export interface SituatedGroup extends PodGroup {
   /** Something other than a lack of Nodes keeps it from running, for now. */
   obstacle?: string;
+  /** The pools of its request are on their way. */
+  booked?: boolean;
   /** The zones that its volumes allow. */
   volumeZones?: string[];
 }
 
-/** Adds each group's class, and what the scheduler holds against a waiting group besides its own spec: its volumes, and a preemption. */
+/** Adds each group's class, and what the scheduler holds against a waiting group besides its own spec: its volumes, a preemption, a request. */
 export async function situate(
   { kube, cluster, settings }: { kube: Kube; cluster: ClusterReader; settings: Settings },
   groups: PodGroup[],
@@ -46,6 +49,9 @@ export async function situate(
       // It will have that Node once the pods that it is preempting have exited.
       if (status?.nominatedNodeName && (await cluster.node(status.nominatedNodeName)))
         return { ...group, state: 'pending' };
+      const name = requestConsumedBy(group.pod);
+      const request = name && (await cluster.queues.request({ namespace: metadata.namespace, name }));
+      if (request && !hasEnded(request)) return { ...group, state: 'pending', booked: true };
 
       const claims = (spec.volumes ?? []).flatMap(
         ({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? [],

@@ -7,6 +7,7 @@ import { changed } from '../../workflows/messages.ts';
 import { isWorkload } from '../../domain/owner.ts';
 import { ownershipOf } from '../../domain/ownership.ts';
 import { userOn } from '../../domain/pools/node-marks.ts';
+import { hasEnded, isOurs, ownerOfRequest } from '../../domain/workloads/request-object.ts';
 import { waitingGroups } from '../cluster/reader.ts';
 import type { Context } from '../context.ts';
 import { inParallel } from '../parallel.ts';
@@ -23,6 +24,7 @@ export async function reviveWorkflows(
 ): Promise<void> {
   const { settings, messenger, clusterUid } = context;
   const waiting = await waitingGroups(context.cache.reader({}), settings).catch(() => []);
+  const requests = context.cache.queues?.requests.watch.values().filter(isOurs) ?? [];
   const draining = nodes.filter(
     (node) => isDeleting(node) && hasFinalizer(node, TERMINATION) && nodeOwnership(node, clusterUid),
   );
@@ -35,6 +37,7 @@ export async function reviveWorkflows(
   const needed = [
     ...served.map(workloadAt),
     ...waiting.map(({ owner }) => workloadAt(owner)),
+    ...requests.filter((request) => !hasEnded(request)).map((request) => workloadAt(ownerOfRequest(request))),
     ...ourClaims.map(({ metadata }) => claimAt(metadata.name)),
     ...draining.map(({ metadata }) => drainAt(metadata.name)),
   ];

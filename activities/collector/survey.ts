@@ -9,7 +9,7 @@ import {
   type NodeClaim,
 } from '../../domain/kubernetes.ts';
 import { groupBy } from '../../domain/list.ts';
-import { ownerKey, type Owner } from '../../domain/owner.ts';
+import { isRequest, isWorkload, ownerKey, type Owner } from '../../domain/owner.ts';
 import { userOf } from '../../domain/pools/node-marks.ts';
 import type { OwnerFacts } from '../../domain/pools/observation.ts';
 import { trimNode } from '../../domain/trim.ts';
@@ -18,6 +18,7 @@ import { ADAPTERS } from '../../domain/workloads/index.ts';
 import type { CloudPool } from '../../domain/pool.ts';
 import type { Context } from '../context.ts';
 import { nodeClaims, nodes, type Resource } from '../../kubernetes/resources.ts';
+import { inParallel } from '../parallel.ts';
 import { workloadFacts } from '../pools/observe.ts';
 import { runningNames } from '../running.ts';
 
@@ -49,7 +50,14 @@ const mapRead = <T, U>(read: Read<T>, change: (value: T) => U): Read<U> =>
 const valuesOf = <T>(read: Read<Map<string, T>>): T[] => ('error' in read ? [] : [...read.value.values()]);
 
 /** The cloud is listed first: an owner is older than its pool, so the later lists cannot miss one. */
-export async function takeSurvey({ cloud, kube, messenger, settings, clusterUid }: Context): Promise<Survey> {
+export async function takeSurvey({
+  cloud,
+  kube,
+  direct,
+  messenger,
+  settings,
+  clusterUid,
+}: Context): Promise<Survey> {
   const pools = await cloud.listPools();
 
   async function byName<T extends KubeObject, U>(
@@ -87,6 +95,20 @@ export async function takeSurvey({ cloud, kube, messenger, settings, clusterUid 
     attempt(messenger.withDeadline(() => runningNames(messenger.client, settings.clusterId, 'nodePool'))),
   ]);
 
+  // A request is several objects, which no one list shows.
+  const requestOwners = new Map(
+    users
+      .filter(isWorkload)
+      .filter(isRequest)
+      .map((owner) => [ownerKey(owner), owner]),
+  );
+  const requests = new Map(
+    await inParallel(
+      [...requestOwners],
+      async ([key, owner]) => [key, await attempt(direct.object(owner))] as const,
+    ),
+  );
+
   return {
     pools,
     ourClaims: valuesOf(allClaims).filter((claim) => isOurClaim(claim, settings.cloud.provider)),
@@ -96,6 +118,8 @@ export async function takeSurvey({ cloud, kube, messenger, settings, clusterUid 
     factsOf(owner) {
       if (owner.kind === 'Manual') return { value: owner.expiresAt > Date.now() ? LIVE : GONE };
       if (owner.kind === 'NodeClaim') return mapRead(allClaims, (all) => (all.has(owner.name) ? LIVE : GONE));
+      const request = requests.get(ownerKey(owner));
+      if (request) return mapRead(request, (object) => workloadFacts(owner, object));
       const objects = (keys.has(ownerKey(owner)) && new Map(workloads).get(owner.kind)) || {
         error: 'it was not listed',
       };

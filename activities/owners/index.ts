@@ -1,6 +1,7 @@
 import type { News } from '../../domain/capacity/messages.ts';
 import type { KubeEvent } from '../../domain/event.ts';
 import { sameOwner, type WorkloadOwner } from '../../domain/owner.ts';
+import type { Answer } from '../../domain/owners/answer.ts';
 import type { CloudView } from '../../domain/owners/observation.ts';
 import { reconcile, type NeedsCloud, type WorkloadStep } from '../../domain/owners/reconcile.ts';
 import type { WorkloadRecord } from '../../domain/owners/record.ts';
@@ -17,6 +18,7 @@ import { waitingGroups } from '../cluster/reader.ts';
 import type { Context } from '../context.ts';
 import { heartbeating } from '../heartbeat.ts';
 import { inParallel } from '../parallel.ts';
+import { answerRequest } from './answer.ts';
 import { observeWorkload } from './observe.ts';
 
 /** The cloud's list only spares us pools here, and is never the ground for a delete. */
@@ -36,6 +38,7 @@ export interface OwnerActivities {
   ) => Promise<NeedsCloud | (WorkloadStep & { summary: WorkloadSummary; seen: Versions })>;
   listComingPools: (owner: WorkloadOwner, displaced: string[], seen: Versions) => Promise<CloudView>;
   sendSpecs: (outbox: Outbox) => Promise<void>;
+  answerRequest: (answer: Answer) => Promise<void>;
 }
 
 export function ownerActivities(context: Context): OwnerActivities {
@@ -87,6 +90,8 @@ export function ownerActivities(context: Context): OwnerActivities {
     },
 
     listComingPools: (owner, displaced, seen) => heartbeating(viewCloud(owner, displaced, seen)),
+
+    answerRequest: (answer) => answerRequest(context.kube, answer),
 
     async sendSpecs({ specs, events = [], news = [] }) {
       await Promise.all([

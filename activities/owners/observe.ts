@@ -1,8 +1,8 @@
-import { isBroken, isHealthy, isSchedulable } from '../../domain/interruptions/notice.ts';
+import { isBroken, isHealthy, isSchedulable, runEndOf } from '../../domain/interruptions/notice.ts';
 import { isDeleting, poolOf, qualifiedName, type Node, type Pod } from '../../domain/kubernetes.ts';
 import { ZONE } from '../../domain/labels.ts';
 import { groupBy } from '../../domain/list.ts';
-import { sameOwner, type WorkloadOwner } from '../../domain/owner.ts';
+import { isRequest, sameOwner, type WorkloadOwner } from '../../domain/owner.ts';
 import type { Group, PoolView, WorkloadObservation } from '../../domain/owners/observation.ts';
 import { needsCoolDowns } from '../../domain/owners/placement.ts';
 import type { WorkloadRecord } from '../../domain/owners/record.ts';
@@ -11,7 +11,9 @@ import type { Plan } from '../../domain/plan.ts';
 import { planGroup } from '../../domain/planning/group-plan.ts';
 import { wholeDemand } from '../../domain/planning/whole-demand.ts';
 import { userOn } from '../../domain/pools/node-marks.ts';
+import { earliest, timeOf } from '../../domain/time.ts';
 import { adapterFor, workloadOf } from '../../domain/workloads/index.ts';
+import { requestConsumedBy } from '../../domain/workloads/request-object.ts';
 import type { PodGroup } from '../../domain/workloads/workload.ts';
 import { withClasses } from '../classes/attach.ts';
 import { readWorkload } from '../cluster/reader.ts';
@@ -76,9 +78,10 @@ export async function observeWorkload(
     async ([name, view]) => {
       const reader =
         suspects.has(name) && !hosting.has(name) && view.healthy === view.nodes ? direct : cluster;
-      const pods = (
-        await inParallel(hosts.get(name) ?? [], ({ metadata }) => reader.podsOn(metadata.name))
-      ).flat();
+      const pods = (await inParallel(hosts.get(name) ?? [], ({ metadata }) => reader.podsOn(metadata.name)))
+        .flat()
+        // Pods that do not wait for their request take nothing from it.
+        .filter((pod) => !isRequest(owner) || requestConsumedBy(pod) !== workload.ref.name);
       const [pod] = hosting.has(name) ? pods.filter(isDeleting) : pods;
       const taken = !hosting.has(name) && pods.some(isInTheWay);
       views.set(name, { ...view, taken, occupant: pod && qualifiedName(pod.metadata) });
@@ -128,5 +131,12 @@ function viewOf(name: string, nodes: Node[], owner: WorkloadOwner, clusterUid: s
   const group = sameOwner(ownership.owner, owner) ? ownership.job : undefined;
   const [healthy, schedulable] = [nodes.filter(isHealthy).length, nodes.filter(isSchedulable).length];
   const notReady = nodes.filter(isBroken).map(({ metadata }) => metadata.name);
-  return [[name, { own, group, zone: labels[ZONE], nodes: nodes.length, healthy, schedulable, notReady }]];
+  const limited = nodes.filter(runEndOf);
+  const run = {
+    filledAt: earliest(limited.map(({ metadata }) => timeOf(metadata.creationTimestamp))),
+    runEndsAt: earliest(limited.map(runEndOf)),
+  };
+  return [
+    [name, { own, group, zone: labels[ZONE], nodes: nodes.length, healthy, schedulable, notReady, ...run }],
+  ];
 }

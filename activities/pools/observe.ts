@@ -8,6 +8,7 @@ import {
   type Owner,
   type WorkloadOwner,
 } from '../../domain/owner.ts';
+import { requestBehind } from '../../domain/ownership.ts';
 import { misfit } from '../../domain/planning/fit.ts';
 import { planGroup } from '../../domain/planning/group-plan.ts';
 import { planManual } from '../../domain/planning/manual.ts';
@@ -61,12 +62,13 @@ async function observe(context: Observer, record: PoolRecord): Promise<Observati
   const { name, spec } = record;
   const existing = existingOf(record.state);
   const nodes = existing ? await cluster.nodesOfPool(name) : [];
-  const id = existing ? servedBy(existing, nodes) : spec?.owner;
-  const [facts, occupants] = await Promise.all([
-    id && readOwner(context, id, record),
+  const user = existing ? servedBy(existing, nodes) : spec?.owner;
+  const [owner, occupants] = await Promise.all([
+    user && readUser(context, user, record),
     readOccupants(context, nodes),
   ]);
-  const seen: Observation = { kind: 'cluster', nodes, occupants, owner: id && facts && { ...facts, id } };
+  const seen: Observation = { kind: 'cluster', nodes, occupants, owner };
+  const id = owner?.id;
 
   const isInQuestion = spec?.intent === 'Surplus' || spec?.intent === 'PartialCapacity';
   const workload = existing && isInQuestion && isWorkload(id) && (await readWorkload(cluster, id, settings));
@@ -76,15 +78,27 @@ async function observe(context: Observer, record: PoolRecord): Promise<Observati
     : { ...seen, whole: await isWhole(context, workload) };
 }
 
+/** A suspended job's pool goes back to its request, so that Kueue's next attempt finds it. */
+async function readUser(context: Observer, id: Owner, record: PoolRecord): Promise<Observation['owner']> {
+  const user = { ...(await readOwner(context, id, record)), id };
+  const pool = existingOf(record.state)?.pool;
+  const request = pool && user.state === 'suspended' && requestBehind(pool);
+  if (!request || sameOwner(request, id)) return user;
+  const facts = await readOwner(context, request, record);
+  return facts.state === 'finished' ? user : { ...facts, id: request };
+}
+
 export async function readOccupants(
   { cluster, settings }: Pick<Observer, 'cluster' | 'settings'>,
   nodes: Node[],
 ): Promise<Occupant[]> {
   const pods = (await inParallel(nodes, ({ metadata }) => cluster.podsOn(metadata.name))).flat();
   return (await withWorkloads(cluster, pods, settings)).flatMap(({ pods, owner, object }) => {
-    const live = owner !== undefined && workloadFacts(owner, object).state !== 'finished';
+    const state = owner ? workloadFacts(owner, object).state : 'finished';
+    const [live, suspended] = [state !== 'finished', state === 'suspended'];
     // Pods that outlive a Deployment, say, were orphaned on purpose, and hold the pool like a stranger's.
-    const workload = owner && (live || adapterFor(owner).abandonsPods) ? { owner, live } : undefined;
+    const workload =
+      owner && (live || adapterFor(owner).abandonsPods) ? { owner, live, suspended } : undefined;
     return pods.map((pod) => ({ pod, workload }));
   });
 }
@@ -94,7 +108,7 @@ export function workloadFacts(owner: WorkloadOwner, object: KubeObject | undefin
   if (!object) return adapter.gone;
   return {
     ...adapter.lifecycleOf(object),
-    object: refTo(adapter.resource, object),
+    object: adapter.refOf?.(object) ?? refTo(adapter.resource, object),
     createdAt: timeOf(object.metadata.creationTimestamp),
   };
 }

@@ -61,7 +61,10 @@ export const MISHAPS: Record<string, Fault> = {
   'late Nodes': inCloud((faults, some) => faults.delayNodes(some)),
   stockout: lasting(
     ({ sandbox: { cloud }, dice }) =>
-      cloud.capacity.setStock({ nodes: dice.between(0, 6), capacityType: dice.pick(['spot', 'on-demand']) }),
+      cloud.capacity.setStock({
+        nodes: dice.between(0, 6),
+        capacityType: dice.pick(['spot', 'flex-start', 'on-demand']),
+      }),
     12_000,
   ),
 

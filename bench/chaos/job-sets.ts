@@ -78,7 +78,7 @@ async function live(
 }
 
 /** The UIDs of the running pods of its current attempt. */
-function runningPods({ witness }: Stage, { metadata }: JobSet): string[] {
+export function runningPods({ witness }: Stage, { metadata }: JobSet): string[] {
   const attempt = String(witness.jobSets.get(qualifiedName(metadata))?.status?.restarts ?? 0);
   return [...witness.pods.values()]
     .filter((pod) => pod.status?.phase === 'Running' && !isDeleting(pod))
@@ -98,12 +98,16 @@ const addBarePod = (stage: Stage, { metadata, spec }: JobSet): Promise<Pod> =>
     spec: spec.replicatedJobs?.[0]?.template.spec.template.spec,
   });
 
+export const randomHardware = (dice: Dice): Omit<JobSetOptions, 'name'> => ({
+  ...dice.pick([ONE_HOST, ONE_HOST, ONE_HOST, TWO_HOSTS, ONE_GPU]),
+  slices: dice.pick([1, 1, 1, 2, 2, 3]),
+  shutdownSeconds: dice.pick([0, 0, 0, 6]),
+  maxRestarts: 1000,
+});
+
 function randomJobSet({ sandbox }: Stage, dice: Dice, name: string): Omit<JobSetOptions, 'name'> {
   const options: Omit<JobSetOptions, 'name'> = {
-    ...dice.pick([ONE_HOST, ONE_HOST, ONE_HOST, TWO_HOSTS, ONE_GPU]),
-    slices: dice.pick([1, 1, 1, 2, 2, 3]),
-    shutdownSeconds: dice.pick([0, 0, 0, 6]),
-    maxRestarts: 1000,
+    ...randomHardware(dice),
     annotations: {
       ...(dice.chance(0.2) && { [KEEP_WARM]: `${dice.between(3, 10)}s` }),
       ...(dice.chance(0.3) && { 'poolwright.dev/zones': dice.deal(sandbox.cloud.zones, 2).join() }),
@@ -114,6 +118,9 @@ function randomJobSet({ sandbox }: Stage, dice: Dice, name: string): Omit<JobSet
   if (dice.chance(0.3)) {
     options.annotations = { ...options.annotations, 'poolwright.dev/capacity': 'spot,on-demand' };
     options.tolerations = [{ key: 'cloud.google.com/gke-spot', operator: 'Exists' }];
+  } else if (dice.chance(0.3)) {
+    const capacity = dice.pick(['flex-start', 'flex-start,on-demand']);
+    options.annotations = { ...options.annotations, 'poolwright.dev/capacity': capacity };
   }
   return options;
 }

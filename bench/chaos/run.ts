@@ -5,18 +5,21 @@ import { poolClasses } from '../../kubernetes/resources.ts';
 import { installChartIdentity, kindsValue, RELEASE } from '../../sandbox/chart-identity.ts';
 import { CUSTOM_KINDS } from '../../sandbox/control-plane/crds.ts';
 import { startSandbox, type Sandbox } from '../../sandbox/sandbox.ts';
+import { shippedNode } from '../../sandbox/worker-process.ts';
 import { check, describePeak, leaks, type Violation } from './check.ts';
 import { playClaim } from './claims.ts';
-import { shippedNode } from '../../sandbox/worker-process.ts';
 import { Crew } from './crew.ts';
 import { Dice } from './dice.ts';
 import type { Evidence } from './evidence.ts';
 import { playJobSet } from './job-sets.ts';
+import { playQueuedJobSet } from './queued.ts';
 import { baitFor, limitsFor, NAMESPACES, NOTICE, POOL_CLASS, settingsFor, type Provider } from './setting.ts';
 import { PATIENCE, Stage } from './stage.ts';
 import { storm } from './storm.ts';
 import { Witness } from './witness.ts';
-import { KINDS, playWorkload, type Kind } from './workloads.ts';
+import { KINDS, playWorkload } from './workloads.ts';
+
+const IN_TURN = ['Kueue', ...KINDS, 'Kueue'] as const;
 
 export interface ChaosOptions {
   seed: number;
@@ -120,9 +123,10 @@ async function play(sandbox: Sandbox, witness: Witness, options: ChaosOptions): 
       const own = dice.fork(++submitted);
       if (cloud === 'aks' || own.chance(0.2)) await playClaim(stage, own, `claim${submitted}`);
       else {
-        const kind = own.chance(0.5) ? 'JobSet' : (KINDS[others++ % KINDS.length] as Kind);
+        const kind = own.chance(0.5) ? 'JobSet' : (IN_TURN[others++ % IN_TURN.length] ?? 'JobSet');
         played[kind] = (played[kind] ?? 0) + 1;
         if (kind === 'JobSet') await playJobSet(stage, own, `set${submitted}`);
+        else if (kind === 'Kueue') await playQueuedJobSet(stage, own, `queued${submitted}`);
         else await playWorkload(stage, own, kind, `${kind.toLowerCase()}${submitted}`);
       }
     }

@@ -51,6 +51,8 @@ export const settingsFor = (limits: Limit[]): Env => ({
     .join(),
   NODE_MIN_LIFESPAN: '1s',
   NODEPOOL_DELETION_DELAY: '2s',
+  KUEUE_REQUEUE_HOLD: '15s',
+  FLEX_START_WAIT: '6s',
   CLOUD_POLL_INTERVAL: '300ms',
   CLOUD_CALL_TIMEOUT: '4s',
   CAPACITY_RETRY_INITIAL: '1s',

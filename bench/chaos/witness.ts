@@ -1,4 +1,11 @@
-import { jobSets, nodeClaims, nodes, pods, poolClasses } from '../../kubernetes/resources.ts';
+import {
+  jobSets,
+  nodeClaims,
+  nodes,
+  pods,
+  poolClasses,
+  provisioningRequests,
+} from '../../kubernetes/resources.ts';
 import {
   conditionOf,
   hasExited,
@@ -19,6 +26,7 @@ import {
   JOBSET_UID,
 } from '../../domain/labels.ts';
 import { timeOf } from '../../domain/time.ts';
+import type { ProvisioningRequest } from '../../domain/workloads/request-object.ts';
 import { mirror } from '../../sandbox/controller.ts';
 import { CLUSTER_ID, type Sandbox } from '../../sandbox/sandbox.ts';
 import type { Deletion, Evidence, Occupant, PodRecord, Remains } from './evidence.ts';
@@ -29,6 +37,7 @@ export class Witness {
   readonly pods: ReadonlyMap<string, Pod>;
   readonly jobSets: ReadonlyMap<string, JobSet>;
   readonly claims: ReadonlyMap<string, NodeClaim>;
+  readonly requests: ReadonlyMap<string, ProvisioningRequest>;
   /** Deletes that the cloud accepted while the API server could not be read, or not in time. */
   unseenDeletes = 0;
   private readonly nodes: ReadonlyMap<string, Node>;
@@ -46,6 +55,7 @@ export class Witness {
     this.nodes = mirror(context, nodes, {}, (node) => this.poolOfNode.set(node.metadata.name, poolOf(node)));
     this.pods = mirror(context, pods, {}, (pod, gone) => this.note(pod, gone));
     this.jobSets = mirror(context, jobSets, {}, () => undefined);
+    this.requests = mirror(context, provisioningRequests, {}, () => undefined);
     this.claims = mirror(context, nodeClaims, {}, ({ metadata }) => {
       const deletedAt = timeOf(metadata.deletionTimestamp);
       if (deletedAt) this.claimsDeletedAt[metadata.name] = deletedAt;

@@ -4,6 +4,7 @@ import { isWorkload } from '../owner.ts';
 import type { CloudPool } from '../pool.ts';
 import { userOf } from '../pools/node-marks.ts';
 import type { Settings } from '../settings/settings.ts';
+import { whyOff } from '../workloads/scope.ts';
 import { warning, type Check } from './check.ts';
 
 /** What `doctor` has read of Kubernetes that bears on the cloud's pools. */
@@ -16,14 +17,12 @@ export interface ClusterFacts {
 export function checkKindsOff(
   pools: CloudPool[],
   { clusterUid, nodes }: ClusterFacts,
-  { workloads }: Settings,
+  settings: Settings,
 ): Check[] {
   const byPool = groupBy(nodes, poolOf);
   const left = pools.flatMap((pool) => {
     const user = userOf(pool, byPool.get(pool.name) ?? [], clusterUid);
-    return isWorkload(user) && !workloads.kinds.includes(user.kind)
-      ? { name: pool.name, kind: user.kind }
-      : [];
+    return isWorkload(user) && whyOff(user.kind, settings) ? { name: pool.name, kind: user.kind } : [];
   });
   return [...groupBy(left, ({ kind }) => kind)].map(([kind, some]) =>
     warning(

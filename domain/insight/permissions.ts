@@ -55,6 +55,10 @@ const FOR_WORKLOADS = [
   on('', 'pods', ['watch']),
   on('', 'persistentvolumes', ['get']),
   on('storage.k8s.io', 'storageclasses', ['get']),
+  on('autoscaling.x-k8s.io', 'provisioningrequests', WATCH),
+  on('autoscaling.x-k8s.io', 'provisioningrequests/status', ['patch']),
+  on('', 'podtemplates', ['get']),
+  on('kueue.x-k8s.io', 'workloads', WATCH),
 ];
 
 /** What only `doctor` uses, and so what no worker lacks. */

@@ -6,6 +6,7 @@ import { GPU_RESOURCE, TPU_RESOURCE } from '../planning/keys.ts';
 import { satisfies } from '../planning/requirements.ts';
 import type { Accelerator, CloudPool } from '../pool.ts';
 import type { Settings } from '../settings/settings.ts';
+import { ownerIn } from '../ownership.ts';
 import { adaptersFor } from '../workloads/index.ts';
 import { warning, type Check } from './check.ts';
 
@@ -55,7 +56,8 @@ export const checkAutoscaledPools = (pools: CloudPool[], settings: Settings): Ch
   rival(
     pools
       .filter(
-        ({ autoscaled, accelerator }) => autoscaled && accelerator && serves(settings, accelerator.kind),
+        ({ autoscaled, accelerator, name, labels }) =>
+          autoscaled && !ownerIn(name, labels) && accelerator && serves(settings, accelerator.kind),
       )
       .map(({ name }) => name),
     'The cluster autoscaler adds Nodes to pools with accelerators',

@@ -1,4 +1,4 @@
-import { WORKLOAD_KINDS, type WorkloadKind } from '../owner.ts';
+import { ALL_WORKLOAD_KINDS, type WorkloadKind } from '../owner.ts';
 
 /** What `poolwright explain` is asked about. */
 export interface Target {
@@ -6,7 +6,7 @@ export interface Target {
   name: string;
 }
 
-const KINDS = [...WORKLOAD_KINDS, 'NodeClaim'] as const;
+const KINDS = [...ALL_WORKLOAD_KINDS, 'NodeClaim'] as const;
 
 /** Kinds that get pools through the objects that they make. */
 const MAKERS = {
@@ -22,6 +22,7 @@ const SHORT_NAMES: Partial<Record<string, string>> = {
   Deployment: 'deploy',
   LeaderWorkerSet: 'lws',
   Pod: 'po',
+  ProvisioningRequest: 'provreq',
   StatefulSet: 'sts',
 };
 

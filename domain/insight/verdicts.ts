@@ -8,12 +8,14 @@ import {
   type NodeClaim,
   type Pod,
 } from '../kubernetes.ts';
-import { describeOwner, type WorkloadKind, type WorkloadOwner } from '../owner.ts';
+import { describeOwner, REQUEST_KIND, type WorkloadKind, type WorkloadOwner } from '../owner.ts';
 import { usesAccelerator } from '../planning/waiting.ts';
 import { providerOf } from '../providers/index.ts';
 import type { Settings } from '../settings/settings.ts';
 import { podState, samplePod } from '../workloads/group.ts';
 import { adapterFor, asksForAccelerators, outlineOf, workloadOf } from '../workloads/index.ts';
+import { isOurs, type ProvisioningRequest } from '../workloads/request-object.ts';
+import { requestAdapter, type Attempt } from '../workloads/request.ts';
 import { whyOff, whyOutOfScope } from '../workloads/scope.ts';
 import type { Workload, WorkloadAdapter } from '../workloads/workload.ts';
 
@@ -123,6 +125,26 @@ function howItAsks(
     ? 'Each of its unschedulable pods asks for a machine, or shares one where several fit.'
     : `Each of its ${groupNoun}s with accelerators asks for a pool when its pods are unschedulable.`;
 }
+
+export function judgeRequest(attempt: Attempt, settings: Settings): Verdict {
+  const ruledOut = judgeKind(REQUEST_KIND, settings);
+  if (ruledOut) return ruledOut;
+  const { state, declared } = outlineOf(requestAdapter, attempt, settings);
+  if (!attempt.request || state !== 'live')
+    return followed(
+      `It has ended${state === 'suspended' ? ', and any pools wait a while for the next attempt' : ''}.`,
+    );
+  if (isOurs(attempt.request)) return followed('It gets pools for all its pod sets before any pod is made.');
+  if (declared.length > 0) return followed('It gets an empty pool, for whose Nodes GKE queues.');
+  const [sample] = requestAdapter.templatesOf(attempt, settings).map(({ groupAt }) => groupAt(0).pod);
+  return ignored(
+    'request',
+    (sample && requestAdapter.whyIgnored(sample, settings, attempt)) ?? 'it has no pods',
+  );
+}
+
+export const judgeOthersRequest = ({ spec }: ProvisioningRequest): Verdict =>
+  ignored('request', `its class is ${spec.provisioningClassName}`);
 
 export function judgeClaim(claim: NodeClaim, settings: Settings): Verdict {
   const { name, hasCloud, servesKaito } = providerOf(settings);

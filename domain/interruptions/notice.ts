@@ -1,6 +1,6 @@
 import { isDrained } from '../claims/machine.ts';
 import { isTrue, poolOf, type Labels, type Node, type Taint } from '../kubernetes.ts';
-import { INSTANCE_TYPE, ZONE } from '../labels.ts';
+import { INSTANCE_TYPE, RUN_ENDS, ZONE } from '../labels.ts';
 import { isWorkload } from '../owner.ts';
 import { ownerIn } from '../ownership.ts';
 import { isReleasing } from '../pools/node-marks.ts';
@@ -8,7 +8,7 @@ import type { Offering } from '../pool.ts';
 import { NOTICES, type Sign } from '../providers/notices.ts';
 import type { Settings } from '../settings/settings.ts';
 import { isUnderMaintenance } from '../providers/gke/maintenance.ts';
-import { earliest } from '../time.ts';
+import { earliest, timeOf } from '../time.ts';
 
 /** Our taint. Its value is the notice's time in epoch seconds, which thus outlives any workflow. */
 const INTERRUPTED = 'poolwright.dev/interrupted';
@@ -48,6 +48,8 @@ const signShown = (node: Node): Sign | undefined =>
   isSpot(node.metadata.labels) ? NOTICES.map((notices) => notices.signOn(node)).find(Boolean) : undefined;
 
 export const isHealthy = (node: Node): boolean => isTrue(node, 'Ready') && !signShown(node);
+
+export const runEndOf = ({ metadata }: Node): number | undefined => timeOf(metadata.annotations?.[RUN_ENDS]);
 
 export const isTainted = (node: Node): boolean => taintOf(node, INTERRUPTED) !== undefined;
 

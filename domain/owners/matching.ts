@@ -1,11 +1,11 @@
 // Which pool is for which pod group. The scheduler puts a group on whichever fits, so they are matched by count.
 import { groupBy } from '../list.ts';
+import { LIMITS } from '../planning/limits.ts';
 import { poolName } from '../planning/pool-name.ts';
 import type { Group, LiveObservation } from './observation.ts';
 import type { TrackedPool, WorkloadRecord } from './record.ts';
 
-/** A workload's record is one payload, which Temporal caps at 2 MB. */
-export const MAX_POOLS = 1000;
+export const MAX_POOLS = LIMITS.pools;
 /** How long the scheduler gets to move a group whose pool was taken onto the pool of the group that took it. */
 const SWAP_GRACE = 5000;
 

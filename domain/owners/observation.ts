@@ -9,6 +9,8 @@ export interface Group extends PodGroup {
   pool?: string;
   /** Something other than a lack of Nodes keeps it from running, for now. */
   obstacle?: string;
+  /** The pools of its request are on their way. */
+  booked?: boolean;
 }
 
 /** A pool as its Nodes show it, or the cloud's list while it has none. */
@@ -24,6 +26,10 @@ export interface PoolView {
   /** Healthy, and neither cordoned nor under maintenance. */
   schedulable: number;
   notReady?: string[];
+  /** When the first Node of a flex-start pool came. */
+  filledAt?: number;
+  /** When the first of its Nodes is taken away, if the cloud has said. */
+  runEndsAt?: number;
   /** Its accelerators are held by another workload, or by a group whose first pod has finished. */
   taken?: boolean;
   /** A pod that is still on it. Of a pool that a group is bound on, only a terminating one. */

@@ -10,7 +10,7 @@ import type { Attempt } from '../protocol.ts';
 import { clockTime, earliest } from '../time.ts';
 import { keepsSlices } from './contention.ts';
 import type { LiveObservation } from './observation.ts';
-import type { TrackedPool, WorkloadRecord } from './record.ts';
+import { isUnfilled, type TrackedPool, type WorkloadRecord } from './record.ts';
 import { commonZones, isOpen, offeringsOf } from './zones.ts';
 
 const LOOK_FOR_ALTERNATIVES = 30_000;
@@ -172,8 +172,12 @@ function resolveShortage(slices: Slices, seen: LiveObservation): Move {
   const shortSince = own(slices).some(isStuck) ? (slices.placement.shortSince ?? now) : undefined;
   const placement = { ...slices.placement, turnedDown, shortSince };
 
-  const holds = own(slices).filter(({ status }) => status?.phase === 'Ready' || status?.phase === 'Creating');
-  const holdsSince = earliest(holds.map(({ since }) => since));
+  const holds = own(slices)
+    .filter(({ status }) => status?.phase === 'Ready' || status?.phase === 'Creating')
+    .filter((pool) => !isUnfilled(pool, seen.views));
+  const holdsSince = earliest(
+    holds.map(({ name, since }) => Math.max(since, seen.views.get(name)?.filledAt ?? 0)),
+  );
   if (holdsSince !== undefined) {
     // Time spent with nothing does not count, or the first slice after a long wait would go straight back.
     return shortSince === undefined

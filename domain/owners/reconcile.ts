@@ -7,12 +7,15 @@ import { waitingSince } from '../planning/waiting.ts';
 import { warningsFor } from '../planning/warnings.ts';
 import { classVersionOf } from '../planning/workload-class.ts';
 import { earliest, nextLook } from '../time.ts';
+import type { Lifecycle } from '../workloads/workload.ts';
+import { answering, refusalOfRequest, type Answering } from './answer.ts';
 import { brokenHosts } from './broken-hosts.ts';
 import { observed, sendAt, withSpec, type Desired } from './link.ts';
 import { displacedOf, graceEnds, graces, match, MAX_POOLS, provide, type Match } from './matching.ts';
 import type { Group, LiveObservation, WorkloadObservation } from './observation.ts';
 import { isMoving, place } from './placement.ts';
 import type { TrackedPool, WorkloadRecord } from './record.ts';
+import { runEnds } from './run-ends.ts';
 import { surplusOf } from './surplus.ts';
 import { track } from './tracking.ts';
 import { judgeUnplaced } from './unplaced.ts';
@@ -36,6 +39,8 @@ export interface WorkloadStep {
   news: News[];
   /** Why some group gets no pool. */
   refusal?: string;
+  /** For a request of our class. */
+  reply?: Omit<Answering, 'lookAt'>;
   until?: number;
   /** Nothing is left to look after, until a signal starts another run. */
   done: boolean;
@@ -55,7 +60,10 @@ export function reconcile(before: WorkloadRecord, seen: WorkloadObservation): Wo
     workload?.state === 'live' ? serveAll(tracked, { ...seen, workload }) : standDown(tracked, seen);
   if ('displaced' in decision) return decision;
 
-  const { record, lookAt, ...said } = decision;
+  const { record, lookAt: looks, ...said } = decision;
+  const reply =
+    workload?.state === 'live' ? answering(record, { ...seen, workload }, said.refusal) : undefined;
+  const lookAt = [...looks, ...(reply?.lookAt ?? [])];
   const dueAt = (pool: TrackedPool): number | undefined => sendAt(pool, pool.spec?.intent !== 'Keep');
   const due = new Set(record.pools.filter((pool) => (dueAt(pool) ?? Infinity) <= now));
   const pools = record.pools.map((pool) => (due.has(pool) ? { ...pool, sentAt: now } : pool));
@@ -67,12 +75,16 @@ export function reconcile(before: WorkloadRecord, seen: WorkloadObservation): Wo
   const until = earliest([...lookAt, ...pools.map(dueAt)].filter((time = 0) => time > now));
   return {
     ...said,
+    reply,
     record: { ...record, pools },
     send: [...due].map(({ name }) => name),
     until,
     done: ended ? pools.every(observed) : idle && until === undefined,
   };
 }
+
+const revisionOf = ({ state, keepWarm, requeue, handsOver }: Lifecycle): string =>
+  `${state} ${keepWarm ?? ''}${requeue ? JSON.stringify(requeue) : ''}${handsOver ? 'hands over' : ''}`;
 
 const desiredOf = (
   { owner }: WorkloadRecord,
@@ -81,7 +93,7 @@ const desiredOf = (
 ): Desired => ({
   owner,
   intent: 'Keep',
-  revision: workload ? `${workload.state} ${workload.keepWarm ?? ''}` : 'gone',
+  revision: workload ? revisionOf(workload) : 'gone',
   group: group === undefined ? undefined : { name: group, key: groupKey },
 });
 
@@ -110,9 +122,11 @@ function serveAll(record: WorkloadRecord, seen: LiveObservation): Decision | Nee
     reason: 'WaitingForNodes',
     message,
   }));
-  // Nothing signals that a volume has been bound, or that a preemption has come to nothing.
+  const ending = runEnds(seen);
+  // Nothing signals that a volume has been bound, or that a preemption or a request has come to nothing.
   const blocked = seen.groups.filter(
-    ({ state, pod, obstacle }) => obstacle ?? (state === 'pending' && pod.status?.nominatedNodeName),
+    ({ state, pod, obstacle, booked }) =>
+      obstacle ?? booked ?? (state === 'pending' && pod.status?.nominatedNodeName),
   );
   // Nor that a class has been put right.
   const cloudRefused = decision.record.pools.some(({ status }) => status?.phase === 'Refused');
@@ -125,10 +139,11 @@ function serveAll(record: WorkloadRecord, seen: LiveObservation): Decision | Nee
   );
   return {
     ...decision,
-    events: [...decision.events, ...said.events, ...broken],
+    events: [...decision.events, ...said.events, ...broken, ...ending.events],
     lookAt: [
       ...decision.lookAt,
       ...said.lookAt,
+      ...ending.lookAt,
       ...(seen.workload.lookAt ?? []),
       ...vacating.map(({ since }) => nextLook(since, seen.now, LOOK_AT_LEAST_AFTER)),
       ...[...blocked, ...awaitingClass].map(({ pod }) =>
@@ -150,8 +165,9 @@ function serve(tracked: WorkloadRecord, seen: LiveObservation): Decision | Needs
   const verdicts = new Map(
     record.unusable.toReversed().map(({ signature, verdict }) => [signature, verdict]),
   );
+  const wholly = workload.refusal ?? refusalOfRequest(seen);
   const refusalOf = ({ signature, plan, obstacle }: Group): string | undefined =>
-    workload.refusal?.message ??
+    wholly?.message ??
     verdicts.get(signature) ??
     (plan.ok ? obstacle && `the pod could not run on a new pool while ${obstacle}` : plan.refusal.message);
   const unmatched = isMoving(record, now)
@@ -270,7 +286,7 @@ function tellRefusals(
 
 /** Said as pools are added, which is when the workload can still be changed cheaply. */
 const warn = (needy: Set<Group>, { workload }: LiveObservation): KubeEvent[] =>
-  [...new Set([...needy].flatMap(warningsFor))].map((message) => ({
+  [...new Set([...needy].flatMap((group) => warningsFor(group, group.plan)))].map((message) => ({
     on: [workload.ref],
     type: 'Warning',
     reason: 'PodsMayNotSchedule',

@@ -26,6 +26,10 @@ export interface TrackedPool extends Link {
   emptySince?: number;
 }
 
+/** A flex-start pool that has no Nodes, which is no fault and costs nothing. */
+export const isUnfilled = ({ name, status }: TrackedPool, views: ReadonlyMap<string, unknown>): boolean =>
+  status?.offering?.capacity === 'flex-start' && !views.has(name);
+
 /** How a multislice workload stands in its one zone. */
 export interface Placement {
   zone?: string;

@@ -1,6 +1,7 @@
 import { groupBy } from '../list.ts';
 import type { PoolReport } from '../protocol.ts';
 import { clockTime } from '../time.ts';
+import type { Lifecycle } from '../workloads/workload.ts';
 import type { WorkloadObservation } from './observation.ts';
 import type { WorkloadStep } from './reconcile.ts';
 import { brokenHosts } from './broken-hosts.ts';
@@ -43,8 +44,25 @@ export function workloadStatus(
   return { ...summary, pools: pools.map(listed), zone, started, shortSince, notBefore };
 }
 
+function whenPoolsGo({ requeue }: Lifecycle): string {
+  if (!requeue) return 'its pools go after the deletion delay';
+  return requeue.expected
+    ? 'Kueue is to admit it again, so any pools are kept, within KUEUE_REQUEUE_HOLD'
+    : 'Kueue has preempted or stopped it, so its pools go';
+}
+
+/** In the words of a pool that has no machines coming. */
+export const whyWaiting = ({ pools }: WorkloadRecord): string | undefined =>
+  pools.find(
+    ({ borrowed, status }) =>
+      !borrowed &&
+      (status?.phase === 'Waiting' ||
+        status?.phase === 'Refused' ||
+        (status?.phase === 'Ready' && status.scarce)),
+  )?.status?.detail;
+
 export function summarise(
-  { record, refusal }: WorkloadStep,
+  { record, refusal, reply }: WorkloadStep,
   { workload, groups, views, now }: WorkloadObservation,
 ): WorkloadSummary {
   const count = (state: string): number => groups.filter((group) => group.state === state).length;
@@ -55,8 +73,8 @@ export function summarise(
       jobs,
       detail: `The ${record.owner.kind} ${workload ? 'has finished' : 'is gone'}, and its pools have been told.`,
     };
-  if (workload.state === 'suspended')
-    return { jobs, detail: 'Suspended: its pools go after the deletion delay.' };
+  if (workload.state === 'suspended') return { jobs, detail: `Suspended: ${whenPoolsGo(workload)}.` };
+  if (reply) return { jobs, detail: reply.sentence };
   if (refusal) return { jobs, detail: `No pool: ${refusal}` };
 
   const pools = record.pools.map(listed);
@@ -64,7 +82,7 @@ export function summarise(
   const why =
     now < notBefore
       ? `It gave its slices back, and tries again at ${clockTime(notBefore)}.`
-      : pools.find(({ phase }) => phase === 'Waiting' || phase === 'Refused')?.detail;
+      : whyWaiting(record);
   const counts = `${workload.gang ? 'Jobs' : 'Pod groups'}: ${jobs.bound} running, ${jobs.waiting} waiting. Pools${zone ? ` in ${zone}` : ''}: ${phases.join(', ') || 'none'}.`;
   return { jobs, detail: [counts, why, brokenHosts({ groups, views })[0]].filter(Boolean).join(' ') };
 }

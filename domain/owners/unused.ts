@@ -7,7 +7,7 @@ import { waitingSince } from '../planning/waiting.ts';
 import { nextLook } from '../time.ts';
 import type { Match } from './matching.ts';
 import type { LiveObservation, PoolView } from './observation.ts';
-import type { TrackedPool, WorkloadRecord } from './record.ts';
+import { isUnfilled, type TrackedPool, type WorkloadRecord } from './record.ts';
 
 /** Nothing signals that a stranger's pod has taken the pool, or that the last pod has left it. */
 const LOOK_AT_LEAST_AFTER = 2000;
@@ -71,6 +71,8 @@ export function judgeUnused(
     const since = Math.max(pool.since, waitingSince(group.pod));
     lookAt.push(nextLook(since, now, LOOK_AT_LEAST_AFTER));
 
+    // The pool of a request has no pod to refuse it, and one in the cloud's queue has no Node to be refused.
+    if (group.aheadOfPods ?? isUnfilled(pool, views)) return { ...pool, emptySince: undefined };
     const why = whyUnavailable(pool, views.get(name));
     if (why) {
       const message = `Pool ${name} exists, but after POOL_UNUSED_TIMEOUT ${why}.`;

@@ -4,7 +4,8 @@ import type { Offering } from '../pool.ts';
 /** How a pool is paid for. */
 export type Capacity = Pick<Offering, 'capacity' | 'reservation'>;
 
-export const CAPACITY_LIST_FORMAT = 'a comma-separated list of reservation:NAME, spot and on-demand';
+export const CAPACITY_LIST_FORMAT =
+  'a comma-separated list of reservation:NAME, spot, flex-start and on-demand';
 
 const NAME = '[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?';
 const RESERVATION = new RegExp(
@@ -38,7 +39,7 @@ export function parseCapacityList(text: string): Capacity[] | undefined {
 }
 
 function parseCapacity(entry: string): Capacity | undefined {
-  if (entry === 'spot' || entry === 'on-demand') return { capacity: entry };
+  if (entry === 'spot' || entry === 'flex-start' || entry === 'on-demand') return { capacity: entry };
   const reservation = /^reservation:(.*)$/.exec(entry)?.[1]?.trim();
   return reservation && isReservation(reservation) ? { capacity: 'reserved', reservation } : undefined;
 }

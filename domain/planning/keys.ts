@@ -21,6 +21,7 @@ export const SPOT = 'cloud.google.com/gke-spot';
 export const PROVISIONING = 'cloud.google.com/gke-provisioning';
 export const FLEX_START = 'cloud.google.com/gke-flex-start';
 export const QUEUED = 'cloud.google.com/gke-queued';
+export const MAX_RUN_SECONDS = 'cloud.google.com/gke-max-run-duration-seconds';
 export const RESERVATION_NAME = 'cloud.google.com/reservation-name';
 export const RESERVATION_PROJECT = 'cloud.google.com/reservation-project';
 export const RESERVATION_AFFINITY = 'cloud.google.com/reservation-affinity';
@@ -35,14 +36,31 @@ export const COMPUTE_CLASS = 'cloud.google.com/compute-class';
 export const SLICE_TOPOLOGY = 'cloud.google.com/gke-tpu-slice-topology';
 export const SLICE = 'cloud.google.com/gke-tpu-slice';
 export const INJECT_SLICE = 'tpu-provisioner.cloud.google.com/inject-slice-selector';
-export const CONSUMES_REQUEST = [
-  'autoscaling.x-k8s.io/consume-provisioning-request',
-  'cluster-autoscaler.kubernetes.io/consume-provisioning-request',
-];
+
+export const OUR_REQUEST_CLASS = 'node-pools.poolwright.dev';
+export const GKE_REQUEST_CLASS = 'queued-provisioning.gke.io';
+const REQUEST_PREFIXES = ['autoscaling.x-k8s.io', 'cluster-autoscaler.kubernetes.io'];
+export const CONSUMES_REQUEST = REQUEST_PREFIXES.map((prefix) => `${prefix}/consume-provisioning-request`);
+export const REQUEST_CLASS = REQUEST_PREFIXES.map((prefix) => `${prefix}/provisioning-class-name`);
+/** On the Nodes of a request's pools, so that its pods can select them. */
+export const REQUEST_LABEL = 'poolwright.dev/provisioning-request';
+
+/** A pod has one of these when Kueue chooses its Nodes. */
+export const KUEUE_TOPOLOGY = [
+  'required-topology',
+  'preferred-topology',
+  'unconstrained-topology',
+  'slice-required-topology',
+  'slice-required-topology-constraints',
+].map((name) => `kueue.x-k8s.io/podset-${name}`);
+/** On a pod that Kueue has admitted, the name of its Workload. */
+export const KUEUE_WORKLOAD = 'kueue.x-k8s.io/workload';
 
 export const CLASS = 'poolwright.dev/class';
 export const ZONES = 'poolwright.dev/zones';
 export const CAPACITY = 'poolwright.dev/capacity';
+export const MAX_RUN = 'poolwright.dev/max-run-duration';
+export const FLEX_START_WAIT = 'poolwright.dev/flex-start-wait';
 export const DISABLED = 'tpu-provisioner.cloud.google.com/disable-autoprovisioning';
 export const COPY_LABELS = 'tpu-provisioner.cloud.google.com/copy-labels';
 export const NETWORKS = 'tpu-provisioner.cloud.google.com/additional-node-networks';

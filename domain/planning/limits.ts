@@ -5,7 +5,16 @@ import { splitList } from '../list.ts';
 import type { Refusal } from '../plan.ts';
 import type { PoolSpec } from '../pool.ts';
 import type { PodGroup } from '../workloads/workload.ts';
-import { CAPACITY, CLASS, COPY_LABELS, NETWORKS, SERVICE_ACCOUNT, ZONES } from './keys.ts';
+import {
+  CAPACITY,
+  CLASS,
+  COPY_LABELS,
+  FLEX_START_WAIT,
+  MAX_RUN,
+  NETWORKS,
+  SERVICE_ACCOUNT,
+  ZONES,
+} from './keys.ts';
 import { refuse } from './refusal.ts';
 import { requirementsOf, termsOf } from './requirements.ts';
 import type { Wishes } from './workload.ts';
@@ -14,6 +23,8 @@ export const LIMITS = {
   /** In one workload. */
   groups: 20_000,
   templates: 256,
+  /** A workload's record is one payload, which Temporal caps at 2 MB. */
+  pools: 1000,
   /** In one group or pool. */
   pods: 100_000,
   nodes: 1000,
@@ -62,6 +73,8 @@ const ANNOTATIONS: [keyof Wishes, key: string, entries?: keyof typeof LIMITS][] 
   ['poolClass', CLASS],
   ['serviceAccount', SERVICE_ACCOUNT],
   ['keepWarm', KEEP_WARM],
+  ['maxRun', MAX_RUN],
+  ['flexStartWait', FLEX_START_WAIT],
 ];
 
 function annotationPastLimit(

@@ -1,7 +1,7 @@
 import type { Labels } from '../kubernetes.ts';
 import { INSTANCE_TYPE, ZONE } from '../labels.ts';
 import { isOwnershipKey } from '../ownership.ts';
-import type { Accelerator, Offering, PoolShape, PoolSpec } from '../pool.ts';
+import type { Accelerator, FlexStart, Offering, PoolShape, PoolSpec } from '../pool.ts';
 import { localSsdsOf } from '../providers/gke/disks.ts';
 import { isA4x } from '../providers/gke/gpus.ts';
 import { regionOf } from '../settings/locations.ts';
@@ -23,8 +23,6 @@ const ON_EVERY_NODE: Entries = Object.entries({
   'beta.kubernetes.io/os': 'linux',
   'cloud.google.com/gke-os-distribution': 'cos',
   'cloud.google.com/gke-container-runtime': 'containerd',
-  [keys.FLEX_START]: undefined,
-  [keys.QUEUED]: undefined,
 });
 
 const gpuLabels = (gpu: Accelerator | undefined): Entries => [
@@ -50,7 +48,7 @@ export const hardwareLabels = (machineType: string, accelerator?: Accelerator): 
       : [[keys.TPU_TOPOLOGY, accelerator?.kind === 'tpu' ? accelerator.topology : undefined] as const]),
   ]);
 
-function capacityLabels({ capacity, reservation }: Offering): Entries {
+function capacityLabels({ capacity, reservation }: Offering, flexStart?: FlexStart): Entries {
   const { project, name, block, subBlock } = reservationParts(reservation ?? '');
   const within: Entries = [
     [keys.RESERVATION_BLOCK, block],
@@ -58,7 +56,9 @@ function capacityLabels({ capacity, reservation }: Offering): Entries {
   ];
   return [
     [keys.SPOT, capacity === 'spot' ? 'true' : undefined],
-    [keys.PROVISIONING, capacity === 'spot' ? 'spot' : 'standard'],
+    [keys.FLEX_START, flexStart && 'true'],
+    [keys.QUEUED, flexStart?.queued ? 'true' : undefined],
+    [keys.PROVISIONING, capacity === 'spot' || flexStart ? capacity : 'standard'],
     [keys.RESERVATION_AFFINITY, reservation && 'specific'],
     [keys.RESERVATION_NAME, name],
     [keys.RESERVATION_PROJECT, project],
@@ -93,7 +93,7 @@ export const nodeLabelsOf = ({ offering, accelerator, placement, labels, ...rest
   new Map([
     ...ON_EVERY_NODE,
     ...hardwareLabels(offering.machineType, accelerator),
-    ...capacityLabels(offering),
+    ...capacityLabels(offering, rest.flexStart),
     ...optionLabels({ ...rest, offering }),
     ...(offering.zone ? zoneLabels(offering.zone) : []),
     [keys.PLACEMENT_POLICY, placement?.type === 'policy' ? placement.name : undefined],
@@ -103,7 +103,7 @@ export const nodeLabelsOf = ({ offering, accelerator, placement, labels, ...rest
 // Subdomains of k8s.io, where JobSet's labels are, go to GKE to judge, as they do under tpu-provisioner.
 const SYSTEM_KEY = /^(k8s\.io|([^/]+\.)?(kubernetes\.io|cloud\.google\.com|gke\.io|gke\.networks\.io))\//;
 const OPEN_TO_CALLERS =
-  /^cloud\.google\.com\/gke-(tpu-ici-resiliency|location-hint|workload-type|networking-dra-driver|tpu-auto-restart|nodepool-group-name|placement-group)$/;
+  /^cloud\.google\.com\/gke-(tpu-ici-resiliency|location-hint|workload-type|networking-dra-driver|tpu-auto-restart|nodepool-group-name|placement-group|max-run-duration-seconds)$/;
 
 /** A label that only Kubernetes or GKE puts on a Node. */
 export const isSystemKey = (key: string): boolean => SYSTEM_KEY.test(key) && !OPEN_TO_CALLERS.test(key);

@@ -2,6 +2,7 @@ import type { PodSpec } from '../kubernetes.ts';
 import { ZONE } from '../labels.ts';
 import { splitList } from '../list.ts';
 import { describeOffering, type Offering, type PoolSpec } from '../pool.ts';
+import { selectsFlexStart } from '../providers/gke/flex-start.ts';
 import { isZone } from '../settings/locations.ts';
 import type { PoolDefaults } from '../settings/settings.ts';
 import {
@@ -61,6 +62,7 @@ export function capacitiesFor(spec: PodSpec, defaults: PoolDefaults): Capacity[]
   const listed: Capacity[] = [
     ...reservationsNamed(spec),
     ...(spot ? [{ capacity: 'spot' } as const] : []),
+    ...(selectsFlexStart(spec) ? [{ capacity: 'flex-start' } as const] : []),
     ...defaultCapacities(defaults),
     ...(provisioning.includes('standard') ? [ON_DEMAND] : []),
   ];

@@ -7,7 +7,7 @@ import { OLD_JOBSET, ownershipLabels } from '../ownership.ts';
 import type { PlanContext } from '../plan.ts';
 import { providerOf } from '../providers/index.ts';
 import type { PodGroup } from '../workloads/workload.ts';
-import { COPY_LABELS } from './keys.ts';
+import { COPY_LABELS, REQUEST_LABEL } from './keys.ts';
 import { checkedLabels, isLabelValue, isOurKey, type LabelRules } from './node-labels.ts';
 import { quote, refuse } from './refusal.ts';
 
@@ -47,7 +47,9 @@ function copiedLabels(
 // AXLearn selects the older ownership label. That is safe, since the newer one, which we always set, outranks it.
 const selectedLabels = ({ spec: { nodeSelector = {} } }: Pod, { isReserved }: LabelRules): Labels =>
   Object.fromEntries(
-    Object.entries(nodeSelector).filter(([key]) => key === OLD_JOBSET || !(isReserved(key) || isOurKey(key))),
+    Object.entries(nodeSelector).filter(
+      ([key]) => key === OLD_JOBSET || key === REQUEST_LABEL || !(isReserved(key) || isOurKey(key)),
+    ),
   );
 
 function keepWarmLabel(text: string): string {

@@ -3,7 +3,16 @@ import { plannerOf, PLANNERS } from '../providers/planners.ts';
 import type { PoolDefaults, Settings } from '../settings/settings.ts';
 import { whyPinned } from './pinned.ts';
 import { timeOf } from '../time.ts';
-import { CONSUMES_REQUEST, DISABLED, GPU_RESOURCE, TPU_RESOURCE } from './keys.ts';
+import {
+  CONSUMES_REQUEST,
+  DISABLED,
+  GPU_RESOURCE,
+  KUEUE_TOPOLOGY,
+  KUEUE_WORKLOAD,
+  OUR_REQUEST_CLASS,
+  REQUEST_CLASS,
+  TPU_RESOURCE,
+} from './keys.ts';
 import { requestOf } from './requests.ts';
 
 const requested = (pod: PodTemplate, resources: string[]): string[] =>
@@ -34,7 +43,8 @@ export function whyNoPool(pod: Pod, settings: Settings): string | undefined {
       ? `it requests ${unlisted}, which POD_RESOURCE_TYPE does not list`
       : `it requests no ${resourceTypes.join(' or ')}`;
   }
-  if (CONSUMES_REQUEST.some((key) => annotations?.[key]))
+  const isOurs = REQUEST_CLASS.some((key) => annotations?.[key] === OUR_REQUEST_CLASS);
+  if (!isOurs && CONSUMES_REQUEST.some((key) => annotations?.[key]))
     return 'it consumes a ProvisioningRequest, whose provider supplies its Nodes';
   return plannerOf(settings).whyNotServed(pod, resources, settings.defaults);
 }
@@ -46,6 +56,9 @@ export function whyNotWaiting(pod: Pod): string | undefined {
 
   const scheduled = conditionOf(pod, 'PodScheduled');
   if (scheduled?.reason === 'SchedulingGated') return 'a scheduling gate holds it back';
+  const { annotations = {} } = pod.metadata;
+  if (KUEUE_WORKLOAD in annotations && KUEUE_TOPOLOGY.some((key) => key in annotations))
+    return 'Kueue has chosen its Node, and chooses again if that one fails';
   const unschedulable = scheduled?.status === 'False' && scheduled.reason === 'Unschedulable';
   return unschedulable ? undefined : 'the scheduler has not marked it Unschedulable';
 }

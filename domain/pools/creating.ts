@@ -4,6 +4,7 @@ import { withFailure } from './attempts.ts';
 import { idleSince, judge, reasonToDelete, type PoolFacts } from './deletion.ts';
 import type { Creating, Deletion, PoolRecord } from './state.ts';
 import type { Step } from './step.ts';
+import { suspensionEnds } from './suspension.ts';
 
 const OVERDUE: Fault = { kind: 'Blocked', message: 'No Node has come within PROVISIONING_TIMEOUT.' };
 
@@ -57,7 +58,7 @@ export function decideCreating(record: PoolRecord, before: Creating, facts: Pool
     reasonToDelete(record, facts, since) ?? (canMove && existing.createFailed ? movingOn : undefined);
   // A slice that is still being made has not failed to come back.
   if (!deletion || deletion.reason === 'Interrupted')
-    return awaiting(owner.state === 'suspended' ? since + settings.pools.deletionDelay : undefined);
+    return awaiting(owner.state === 'suspended' ? suspensionEnds(owner, since, settings) : undefined);
 
   const verdict = judge(deletion, facts);
   const idle = idleSince(verdict, facts);

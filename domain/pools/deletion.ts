@@ -9,10 +9,12 @@ import { isRetirement, type Retirement } from '../protocol.ts';
 import { providerOf } from '../providers/index.ts';
 import type { Settings } from '../settings/settings.ts';
 import { earliest, nextLook, timeOf } from '../time.ts';
+import { queueingOf } from './flex-start.ts';
 import { graceEnds } from './grace.ts';
 import { isKept } from './node-marks.ts';
 import type { Observation, Occupant } from './observation.ts';
 import type { DeleteReason, Deletion, Existing, Hold, PoolRecord } from './state.ts';
+import { suspensionEnds } from './suspension.ts';
 import { warmthEnds } from './warmth.ts';
 
 /** How long Kubernetes gets to start terminating the pods of a workload that ended under them. */
@@ -56,7 +58,6 @@ export function reasonToDelete(
   since: number,
 ): Deletion | undefined {
   const { existing, owner, settings, now } = facts;
-  const { deletionDelay } = settings.pools;
   const as = (reason: DeleteReason, because: string): Deletion => ({ reason, because, since });
 
   if (owner.id.kind === 'Manual' && released) return as('Released', 'it was released');
@@ -64,8 +65,9 @@ export function reasonToDelete(
   if (owner.state === 'finished') return as('OwnerFinished', describeEnd(owner));
   if (hasFailed(facts)) return as('Errored', 'its create failed');
   if (owner.state === 'suspended') {
-    const because = `${describeOwner(owner.id)} has been suspended for ${formatDuration(deletionDelay)}`;
-    return since + deletionDelay <= now ? as('Suspended', because) : undefined;
+    const until = suspensionEnds(owner, since, settings);
+    const because = `${describeOwner(owner.id)} has been suspended for ${formatDuration(until - since)}`;
+    return until <= now ? as('Suspended', because) : undefined;
   }
 
   // Replacing a pool that was made for this very demand would only make the same pool again, without end.
@@ -73,6 +75,9 @@ export function reasonToDelete(
   const isAsMade = demand?.signature === existing.madeFor && !hasShrunk(facts);
   const misfit = demand && !isAsMade && demand.misfit(existing.pool);
   if (misfit) return as('WrongShape', `the waiting workload cannot run on it: ${misfit}`);
+
+  if ((queueingOf(facts)?.until ?? Infinity) <= now)
+    return as('FlexStartWait', 'its wait for flex-start Nodes is over');
 
   // A namesake is not bound by its predecessor's word.
   const isOwners = spec && isWorkload(spec.owner) && spec.owner.uid === owner.object?.uid;
@@ -109,6 +114,20 @@ function hasFailed({
   }
 }
 
+/** The workload that a pool passes to. A suspended one is about to leave it. */
+function successorAmong(occupants: Occupant[], { id }: PoolFacts['owner']): WorkloadOwner | undefined {
+  const live = occupants.flatMap(({ pod, workload }) => (workload?.live && !isDeleting(pod) ? workload : []));
+  return live.some(({ owner }) => sameOwner(owner, id))
+    ? undefined
+    : live.find(({ suspended }) => !suspended)?.owner;
+}
+
+/** The pool of a provisioned request passes on with no reason to delete it. */
+export function handOver({ owner, occupants }: PoolFacts): Verdict | undefined {
+  const successor = owner.handsOver ? successorAmong(occupants, owner) : undefined;
+  return successor && { do: 'follow', owner: successor };
+}
+
 /** Turns a reason into a delete, unless something forbids it. Every delete passes through here. */
 export function judge(deletion: Deletion, facts: PoolFacts): Verdict {
   const { reason, since } = deletion;
@@ -129,8 +148,7 @@ export function judge(deletion: Deletion, facts: PoolFacts): Verdict {
     (occupant) => owner.state !== 'drained' && !(EVICTS.includes(reason) && isOwners(occupant)),
   );
   const running = occupants.filter(({ pod }) => !isDeleting(pod));
-  const live = running.filter(({ workload }) => workload?.live);
-  const successor = live.some(isOwners) ? undefined : live[0]?.workload?.owner;
+  const successor = successorAmong(running, owner);
   if (successor && isWorkload(owner.id)) return { do: 'follow', owner: successor };
 
   const warmUntil = reason === 'OwnerFinished' ? warmthEnds(facts, since) : 0;

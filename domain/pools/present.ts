@@ -2,14 +2,16 @@ import { isTrue, type Node } from '../kubernetes.ts';
 import { describeOwner, isWorkload, sameOwner, type Owner } from '../owner.ts';
 import { ownershipOf } from '../ownership.ts';
 import { isChanging } from '../pool.ts';
-import { nextLook } from '../time.ts';
+import { earliest, nextLook } from '../time.ts';
 import { withFailure } from './attempts.ts';
 import { decideCreating } from './creating.ts';
-import { idleSince, judge, reasonToDelete, type PoolFacts } from './deletion.ts';
+import { handOver, idleSince, judge, reasonToDelete, type PoolFacts } from './deletion.ts';
+import { queueingOf, waitedInVain } from './flex-start.ts';
 import { markPatch, marksOn, type NodeMarks } from './node-marks.ts';
 import type { Observation } from './observation.ts';
 import type { Existing, PoolRecord, PoolState } from './state.ts';
 import { declining, type Action, type Effect, type Environment, type Step } from './step.ts';
+import { suspensionEnds } from './suspension.ts';
 import { marksFor } from './warmth.ts';
 
 /** While a pod waits on a pool that exists, nothing else would tell us that the pool has failed or gone. */
@@ -103,22 +105,25 @@ function decide(record: PoolRecord, facts: PoolFacts, fresh: boolean): Step {
       : { state: owner.state, since: now };
   const since = owner.since ?? unwanted.since;
   const deletion = reasonToDelete(record, facts, since);
-  const verdict = deletion ? judge(deletion, facts) : { do: 'serve' as const };
+  const verdict = handOver(facts) ?? (deletion ? judge(deletion, facts) : { do: 'serve' as const });
   const existing: Existing = { ...facts.existing, unwanted, idleSince: idleSince(verdict, facts) };
 
   switch (verdict.do) {
     case 'serve': {
       const suspendedUntil =
-        owner.state === 'suspended' ? since + facts.settings.pools.deletionDelay : undefined;
+        owner.state === 'suspended' ? suspensionEnds(owner, since, facts.settings) : undefined;
+      const queueing = queueingOf(facts);
       const wanted = owner.state === 'live' && !deletion;
       const serving: Existing = {
         ...existing,
         unwanted: wanted ? undefined : unwanted,
         givingWay: undefined,
+        queuedSince: nodes.length > 0 ? undefined : (queueing?.since ?? existing.queuedSince),
       };
-      const until = suspendedUntil ?? (deletion ? nextLook(since, now) : nextCheck(facts));
+      const until =
+        suspendedUntil ?? (deletion ? nextLook(since, now) : earliest([nextCheck(facts), queueing?.until]));
       return act(
-        { phase: 'Ready', existing: serving, suspendedUntil },
+        { phase: 'Ready', existing: serving, suspendedUntil, queueing },
         { do: 'wait', until },
         marksFor(facts),
       );
@@ -139,7 +144,8 @@ function decide(record: PoolRecord, facts: PoolFacts, fresh: boolean): Step {
     case 'delete': {
       if (state.phase === 'Deleting' && (state.retryAt ?? 0) > now)
         return act(state, { do: 'wait', until: state.retryAt });
-      const errored = verdict.deletion.reason === 'Errored';
+      const { reason } = verdict.deletion;
+      const errored = reason === 'Errored' || reason === 'FlexStartWait';
       const [node] = nodes;
       const deleting: PoolRecord = {
         ...record,
@@ -157,6 +163,7 @@ function decide(record: PoolRecord, facts: PoolFacts, fresh: boolean): Step {
       };
       const effects: Effect[] = [];
       if (!errored || existing.createFailed) return { record: deleting, effects, action: { do: 'delete' } };
+      if (reason === 'FlexStartWait') return { ...waitedInVain(deleting, facts), action: { do: 'delete' } };
       // A failure that we did not see happen still has to be reported and to cool its offering down.
       const fault = pool.fault ?? { kind: 'Transient', message: `the cloud reports it as ${pool.state}` };
       const failure = { offering: pool.offering, signature: owner.demand?.signature ?? '', fault };

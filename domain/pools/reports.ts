@@ -71,6 +71,7 @@ function reportOf(record: PoolRecord, version: number, madeForGroup?: string): P
     nodeCount,
     failure,
     scarce,
+    neverFits: ('wait' in state && state.wait.kind === 'TooLarge' && state.wait.alone) || undefined,
     blocked,
   };
 }
@@ -108,6 +109,7 @@ function eventFor(record: PoolRecord): Effect[] {
   const as = (reason: string): Effect[] => [eventOn(record, reason, describeState(record))];
   if ('wait' in state) return as(describeWait(state.wait).event);
   if (state.phase === 'Refused') return as('NodePoolCreationFailed');
+  if (state.phase === 'Ready' && state.queueing) return as('WaitingForCapacity');
   if (state.phase === 'Warm') return as('NodePoolWarm');
   return state.phase === 'Held' && !isBrief(state.hold) ? as('NodePoolHeld') : [];
 }

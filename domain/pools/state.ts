@@ -13,7 +13,13 @@ export type PoolState =
   | { phase: 'Waiting'; on: 'Pods' }
   | { phase: 'Refused'; why: string }
   | Creating
-  | { phase: 'Ready'; existing: Existing; operation?: Operation; suspendedUntil?: number }
+  | {
+      phase: 'Ready';
+      existing: Existing;
+      operation?: Operation;
+      suspendedUntil?: number;
+      queueing?: Queueing;
+    }
   | { phase: 'Warm'; existing: Existing; until: number }
   | { phase: 'Held'; existing: Existing; deletion: Deletion; hold: Hold }
   /** With no `deletion`, somebody else is deleting it. With no `operation`, our call is yet to be answered. */
@@ -37,6 +43,12 @@ export interface Creating {
   retryAt?: number;
 }
 
+/** A flex-start pool's wait for Nodes. At `until` it gives way to the next capacity type. */
+export interface Queueing {
+  since: number;
+  until?: number;
+}
+
 /** A pool of ours that the cloud has. */
 export interface Existing {
   pool: CloudPool;
@@ -52,6 +64,8 @@ export interface Existing {
   unwanted?: { state: OwnerFacts['state']; since: number };
   /** Since when nothing but time has kept it from being deleted. */
   idleSince?: number;
+  /** Since when a flex-start pool has been awaited, with no Node in between. */
+  queuedSince?: number;
   /** `capacity` wants its chips for a waiting workload. */
   givingWay?: boolean;
 }
@@ -67,7 +81,14 @@ export interface Operation {
 }
 
 export type DeleteReason =
-  'OwnerFinished' | 'Suspended' | 'Errored' | 'WrongShape' | 'Released' | 'GiveWay' | Retirement;
+  | 'OwnerFinished'
+  | 'Suspended'
+  | 'Errored'
+  | 'WrongShape'
+  | 'Released'
+  | 'GiveWay'
+  | 'FlexStartWait'
+  | Retirement;
 
 export interface Deletion {
   reason: DeleteReason;

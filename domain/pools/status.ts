@@ -34,6 +34,8 @@ export interface PoolStatus extends Pick<
 const shapeOf = (state: PoolState): PoolShape | undefined =>
   'shape' in state ? state.shape : existingOf(state)?.pool;
 
+const isQueueing = (state: PoolState): boolean => state.phase === 'Ready' && state.queueing !== undefined;
+
 export function statusOf(record: PoolRecord): PoolStatus {
   const { name, spec, state, attempts } = record;
   const existing = existingOf(state);
@@ -51,7 +53,10 @@ export function statusOf(record: PoolRecord): PoolStatus {
     offering: shape?.offering,
     nodeCount: shape?.nodeCount,
     failure,
-    scarce: (wait && ['Limit', 'Capacity'].includes(describeWait(wait).on)) || isScarcity(failure?.outcome),
+    scarce:
+      (wait && ['Limit', 'Capacity'].includes(describeWait(wait).on)) ||
+      isScarcity(failure?.outcome) ||
+      isQueueing(state),
     shape: shape && describeShape(shape),
     accelerator: shape?.accelerator?.type,
     chips: shape && chipsOf(shape),
@@ -86,6 +91,11 @@ export function describeState({ state, failures, attempts }: PoolRecord): string
       const { pool, owner } = state.existing;
       if (state.suspendedUntil)
         return `${describeOwner(owner)} is suspended; the pool goes at ${clockTime(state.suspendedUntil)} unless it resumes.`;
+      if (state.queueing) {
+        const { until } = state.queueing;
+        const limit = until ? ` until ${clockTime(until)}, when the next capacity type is tried` : '';
+        return `Waiting in the cloud's queue for ${describeOffering(pool.offering)}${limit}.`;
+      }
       const health = pool.state === 'running' ? '' : `; the cloud reports it as ${pool.state}`;
       return `Serving ${describeOwner(owner)} on ${describeOffering(pool.offering)}${health}.`;
     }

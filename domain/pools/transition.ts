@@ -1,5 +1,5 @@
 import { describeOwner, sameOwner } from '../owner.ts';
-import { NOT_OURS, ownershipOf } from '../ownership.ts';
+import { NOT_OURS, ownershipOf, requestBehind } from '../ownership.ts';
 import { describeOffering, describeShape, type CloudPool, type Fault } from '../pool.ts';
 import type { Spec } from '../protocol.ts';
 import { decideAbsent } from './absent.ts';
@@ -125,7 +125,10 @@ function withSpec(record: PoolRecord, spec: Spec, now: number): Step {
   if (held && sameOwner(held.owner, spec.owner) && spec.generation <= held.generation)
     return { record: answering, effects: [] };
 
-  if (held && !sameOwner(held.owner, spec.owner) && !sameOwner(existingOf(state)?.owner, spec.owner)) {
+  // Whether the pool has gone back to its request shows only at the next look at the cluster.
+  const existing = existingOf(state);
+  const entitled = [held?.owner, existing?.owner, existing && requestBehind(existing.pool)];
+  if (held && !entitled.some((owner) => sameOwner(owner, spec.owner))) {
     // Until the cloud has been read, either could be the owner. The sender will ask again.
     const why = `it is for ${describeOwner(held.owner)}`;
     return { record, effects: state.phase === 'Pending' ? [] : [declining(name, spec, why, now)] };

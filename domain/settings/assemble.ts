@@ -25,6 +25,7 @@ export function assemble(env: Values): Settings {
     pools: {
       minLifespan: env.NODE_MIN_LIFESPAN,
       deletionDelay: env.NODEPOOL_DELETION_DELAY,
+      requeueHold: env.KUEUE_REQUEUE_HOLD,
       provisioningTimeout: env.PROVISIONING_TIMEOUT,
       unusedTimeout: env.POOL_UNUSED_TIMEOUT,
       maxPodGrace: env.MAX_POD_GRACE,
@@ -37,6 +38,7 @@ export function assemble(env: Values): Settings {
       retryInitial: env.CAPACITY_RETRY_INITIAL,
       retryMax: env.CAPACITY_RETRY_MAX,
       partialTimeout: env.PARTIAL_CAPACITY_TIMEOUT,
+      flexStartWait: env.FLEX_START_WAIT,
       limits: env.CHIP_LIMITS,
     },
     claims: {
@@ -49,6 +51,7 @@ export function assemble(env: Values): Settings {
       notice: env.INTERRUPTION_NOTICE,
       alibabaNotice: env.INTERRUPTION_NOTICE_ALIBABA,
       replaceAfter: env.INTERRUPTION_REPLACE_AFTER,
+      flexStartNotice: env.FLEX_START_NOTICE,
     },
     collector: { interval: env.GC_INTERVAL, grace: env.GC_GRACE, dryRun: env.GC_DRY_RUN },
   };

@@ -71,6 +71,7 @@ export interface Settings {
   pools: {
     minLifespan: number;
     deletionDelay: number;
+    requeueHold: number;
     provisioningTimeout: number;
     unusedTimeout: number;
     maxPodGrace: number;
@@ -83,6 +84,7 @@ export interface Settings {
     retryInitial: number;
     retryMax: number;
     partialTimeout: number;
+    flexStartWait: number;
     limits: ChipLimit[];
   };
   claims: {
@@ -92,6 +94,6 @@ export interface Settings {
     /** Kinds beyond the built-in ones whose termination we handle. */
     nodeClasses: { group: string; version: string; kind: string; plural: string }[];
   };
-  interruptions: { notice: number; alibabaNotice: number; replaceAfter: number };
+  interruptions: { notice: number; alibabaNotice: number; replaceAfter: number; flexStartNotice: number };
   collector: { interval: number; grace: number; dryRun: boolean };
 }

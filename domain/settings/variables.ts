@@ -115,6 +115,7 @@ export const VARIABLES = {
 
   NODE_MIN_LIFESPAN: { format: delay, default: '10s' },
   NODEPOOL_DELETION_DELAY: { format: delay, default: '30s' },
+  KUEUE_REQUEUE_HOLD: { format: delay, default: '15m' },
   PROVISIONING_TIMEOUT: { format: timeout, default: '30m' },
   POOL_UNUSED_TIMEOUT: { format: timeout, default: '10m' },
   MAX_POD_GRACE: { format: delay, default: '10m' },
@@ -126,6 +127,7 @@ export const VARIABLES = {
   CAPACITY_RETRY_INITIAL: { format: timeout, default: '30s' },
   CAPACITY_RETRY_MAX: { format: timeout, default: '5m' },
   PARTIAL_CAPACITY_TIMEOUT: { format: timeout, default: '15m' },
+  FLEX_START_WAIT: { format: timeout, default: '1h' },
   CHIP_LIMITS: { format: chipLimits, default: '' },
 
   CLAIM_LAUNCH_TIMEOUT: { format: delay, default: '30m' },
@@ -136,6 +138,7 @@ export const VARIABLES = {
   INTERRUPTION_NOTICE: { format: delay, default: '30s' },
   INTERRUPTION_NOTICE_ALIBABA: { format: delay, default: '5m' },
   INTERRUPTION_REPLACE_AFTER: { format: delay, default: '5m' },
+  FLEX_START_NOTICE: { format: delay, default: '15m' },
 
   GC_INTERVAL: { format: duration('1s'), default: '1m' },
   GC_GRACE: { format: delay, default: '30s' },

@@ -65,7 +65,7 @@ export const whyPodIgnored = (pod: Pod, settings: Settings): string | undefined 
 
 const NAMES = new Intl.Collator('en', { numeric: true });
 
-export const oldestFirst = ({ metadata: a }: Pod, { metadata: b }: Pod): number =>
+export const oldestFirst = ({ metadata: a }: KubeObject, { metadata: b }: KubeObject): number =>
   a.creationTimestamp.localeCompare(b.creationTimestamp) || NAMES.compare(a.name, b.name);
 
 /** A cache replaces a pod when it changes, so the same pod asking the same has the same signature. */

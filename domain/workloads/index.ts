@@ -1,14 +1,16 @@
 import { controllerOf, type KubeObject, type Pod } from '../kubernetes.ts';
-import { ownerKey, type WorkloadKind, type WorkloadOwner } from '../owner.ts';
+import { ownerKey, type REQUEST_KIND, type WorkloadKind, type WorkloadOwner } from '../owner.ts';
 import { usesAccelerator } from '../planning/waiting.ts';
 import { servesWorkloads } from '../providers/index.ts';
 import type { Settings } from '../settings/settings.ts';
 import { jobSetAdapter } from './job-set.ts';
 import { jobAdapter } from './job.ts';
+import { underKueue } from './kueue.ts';
 import { leaderWorkerSetAdapter } from './leader-worker-set.ts';
 import { podAdapter } from './pod.ts';
 import { rayClusterAdapter } from './ray-cluster.ts';
 import { deploymentAdapter, statefulSetAdapter } from './replicas.ts';
+import { requestAdapter } from './request.ts';
 import { confined } from './scope.ts';
 import type { Workload, WorkloadAdapter } from './workload.ts';
 
@@ -18,18 +20,20 @@ const unlessMadeBy = (kinds: WorkloadKind[], adapter: WorkloadAdapter): Workload
 });
 
 /** Each kind comes before those that it makes, so that the first to claim a pod is its topmost controller. */
-const BY_KIND: Record<WorkloadKind, WorkloadAdapter> = {
-  JobSet: confined(jobSetAdapter),
+const WITH_PODS: Record<Exclude<WorkloadKind, typeof REQUEST_KIND>, WorkloadAdapter> = {
+  JobSet: confined(underKueue(jobSetAdapter)),
   LeaderWorkerSet: confined(leaderWorkerSetAdapter),
-  RayCluster: confined(rayClusterAdapter),
-  Job: confined(unlessMadeBy(['JobSet'], jobAdapter)),
+  RayCluster: confined(underKueue(rayClusterAdapter)),
+  Job: confined(unlessMadeBy(['JobSet'], underKueue(jobAdapter))),
   Deployment: confined(deploymentAdapter),
   // A LeaderWorkerSet owns the StatefulSet of its leaders, and each leader pod that of its workers.
   StatefulSet: confined(unlessMadeBy(['LeaderWorkerSet', 'Pod'], statefulSetAdapter)),
   Pod: confined({ ...podAdapter, isOwner: (pod: Pod) => workloadOf(pod)?.kind === 'Pod' }),
 };
 
-export const ADAPTERS: WorkloadAdapter[] = Object.values(BY_KIND);
+export const ADAPTERS: WorkloadAdapter[] = Object.values(WITH_PODS);
+
+const BY_KIND: Record<WorkloadKind, WorkloadAdapter> = { ...WITH_PODS, ProvisioningRequest: requestAdapter };
 
 export const adapterFor = ({ kind }: Pick<WorkloadOwner, 'kind'>): WorkloadAdapter => BY_KIND[kind];
 

@@ -1,13 +1,15 @@
 // Which workloads may ask us for pools, in a cluster that other provisioners serve too.
 import { labelIn, type KubeObject, type Pod } from '../kubernetes.ts';
 import { IGNORE } from '../labels.ts';
-import type { WorkloadKind } from '../owner.ts';
+import { isRequest, type WorkloadKind } from '../owner.ts';
 import { describeRequirement, satisfies } from '../planning/requirements.ts';
 import type { Settings } from '../settings/settings.ts';
 import type { PodGroup, WorkloadAdapter } from './workload.ts';
 
 export const whyOff = (kind: WorkloadKind, { workloads: { kinds } }: Settings): string | undefined =>
-  kinds.includes(kind) ? undefined : `${kind} is off: WORKLOAD_KINDS lists only ${kinds.join(', ')}`;
+  kinds.includes(kind) || isRequest({ kind })
+    ? undefined
+    : `${kind} is off: WORKLOAD_KINDS lists only ${kinds.join(', ')}`;
 
 /** Completes "we ignore this pod because ...". The labels of a pod outrank those of its workload. */
 export function whyOutOfScope(

@@ -6,6 +6,8 @@ import * as keys from '../planning/keys.ts';
 const WISHES = [
   keys.ZONES,
   keys.CAPACITY,
+  keys.MAX_RUN,
+  keys.FLEX_START_WAIT,
   keys.CLASS,
   keys.NETWORKS,
   keys.SERVICE_ACCOUNT,
@@ -13,6 +15,9 @@ const WISHES = [
   keys.DISABLED,
   keys.SLICE_TOPOLOGY,
   ...keys.CONSUMES_REQUEST,
+  ...keys.REQUEST_CLASS,
+  ...keys.KUEUE_TOPOLOGY,
+  keys.KUEUE_WORKLOAD,
   KEEP_WARM,
   IGNORE,
 ];

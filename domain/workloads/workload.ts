@@ -1,11 +1,15 @@
 // The few facts that every kind of workload comes down to. Nothing behind an adapter knows more.
 import type { ZodType } from 'zod';
+import type { WithConditions } from '../claims/conditions.ts';
 import type { KubeObject, ObjectRef, Pod, PodTemplate } from '../kubernetes.ts';
 import type { WorkloadOwner } from '../owner.ts';
 import type { Refusal } from '../plan.ts';
 import type { ClassLookup } from '../planning/workload-class.ts';
 import type { Wishes } from '../planning/workload.ts';
 import type { Settings } from '../settings/settings.ts';
+
+/** Whether Kueue will admit a suspended workload again with nobody ahead of it, and from when. */
+export type Requeue = { expected: false } | { expected: true; at?: number };
 
 export interface Lifecycle {
   state: 'live' | 'suspended' | 'finished';
@@ -17,6 +21,10 @@ export interface Lifecycle {
   lingers?: boolean;
   /** How long it asks for its pools to outlive it. */
   keepWarm?: number;
+  /** Absent unless it is suspended and Kueue manages it. */
+  requeue?: Requeue;
+  /** Its pools pass to whichever workload lands on them. */
+  handsOver?: boolean;
 }
 
 /** `pending` is a pod that the scheduler has not judged yet, and `waiting` one that it found no room for. */
@@ -40,6 +48,8 @@ export interface PodGroup {
   exclusiveTopology?: string;
   /** Its kind has an annotation for that. */
   canBeExclusive?: boolean;
+  /** Its pods are made only once its Nodes are there. */
+  aheadOfPods?: boolean;
   /** It asks for pods of other workloads too, and any of them may have asked before. */
   shared?: boolean;
   /** Groups that can run on each other's pools share it. It differs between a workload and its namesake. */
@@ -59,12 +69,24 @@ export interface GroupTemplate {
   groupAt: (index: number) => PodGroup;
 }
 
+/** What a ProvisioningRequest of our class asks for, besides its pods. */
+export interface RequestTerms {
+  object: WithConditions;
+  /** The value of the label that its pools' Nodes share. */
+  label: string;
+  deadline?: number;
+  provisionedAt?: number;
+  unknownParameters: string[];
+}
+
 export interface Workload extends Lifecycle {
   owner: WorkloadOwner;
   ref: ObjectRef;
   createdAt: number;
   /** Its groups work only together, so they get their pools in one zone, and all or none of them. */
   gang?: boolean;
+  /** Set when it waits for our answer on its object. */
+  request?: RequestTerms;
   /** When its groups may change although no object does. */
   lookAt?: number[];
   /** Set when it is past one of our limits, and so gets no new pool. */
@@ -116,6 +138,8 @@ export interface WorkloadAdapter<T extends KubeObject = KubeObject> {
   whyIgnored(pod: Pod, settings: Settings, object?: T): string | undefined;
   /** The object with only the fields that this adapter and planning read. */
   trim(object: T): T;
+  /** What gets its Events, where that is not simply the object. */
+  refOf?(object: T): ObjectRef;
   lifecycleOf(object: T): Lifecycle;
   /** All of them, also those that are scaled to zero. */
   podTemplatesOf(object: T): PodTemplate[];

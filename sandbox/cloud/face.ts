@@ -1,3 +1,4 @@
+import type { Kube } from '../../kubernetes/client.ts';
 import type { Fleet } from './fleet.ts';
 import type { Api, Hardware } from './model.ts';
 import type { CloudOptions, SimulatedCloud } from './types.ts';
@@ -8,4 +9,6 @@ export interface Face {
   env(url: string): SimulatedCloud['env'];
   hardware: Hardware;
   api(fleet: Fleet, options: CloudOptions): Api;
+  /** The cloud's own autoscaler, where it has a part to play. */
+  autoscale?(fleet: Fleet, kube: Kube, options: CloudOptions): Promise<never>;
 }

@@ -10,6 +10,9 @@ import type { CloudOptions, FailureKind, Life, PoolShape, PoolState, Seed } from
 
 const STATES_WITH_MACHINES: PoolState[] = ['running', 'degraded', 'reconciling'];
 
+const startsWith = ({ capacityType, nodeCount }: PoolShape): number =>
+  capacityType === 'flex-start' ? 0 : nodeCount;
+
 /** The pools of one cluster and the operations on them. It refuses nothing: that is each API's part. */
 export class Fleet {
   readonly pools = new Map<string, Pool>();
@@ -102,9 +105,10 @@ export class Fleet {
 
   /** Capacity goes to whoever asks first, so the outcome is settled now and shown when the operation ends. */
   private provision(pool: Pool, verb: 'create' | 'update', flaw?: FailureKind): Operation {
-    const { name, nodeCount } = pool.shape;
+    const { name } = pool.shape;
+    const nodeCount = startsWith(pool.shape);
     const fault = this.faults.failures.strike({ verb, pool: name })?.spec;
-    const failure = flaw ?? (fault ? (fault.kind ?? 'stockout') : this.inventory.shortage(pool.shape));
+    const failure = flaw ?? (fault ? (fault.kind ?? 'stockout') : this.shortage(pool.shape));
     pool.held = failure ? Math.min(fault?.nodes ?? pool.held, nodeCount) : nodeCount;
     pool.failing = failure;
 
@@ -118,10 +122,14 @@ export class Fleet {
     });
   }
 
+  private shortage(shape: PoolShape): FailureKind | undefined {
+    return shape.capacityType === 'flex-start' ? undefined : this.inventory.shortage(shape);
+  }
+
   private async succeedLate(pool: Pool, afterMs: number): Promise<void> {
     await this.timers.sleep(afterMs);
     if (pool.life.deleteAcceptedAt !== undefined) return;
-    pool.held = pool.shape.nodeCount;
+    pool.held = startsWith(pool.shape);
     this.setState(pool, 'running');
     await this.machines.scale(pool, pool.held);
   }

@@ -4,6 +4,7 @@ import { face as gke } from './gke/index.ts';
 import { matchesPool } from './match.ts';
 import type { Pool } from './model.ts';
 import { serve } from './server.ts';
+import { inBackground } from './timers.ts';
 import type { CloudOptions, SimulatedCloud, SimulatedPool } from './types.ts';
 
 export { MACHINE } from './registrar.ts';
@@ -15,6 +16,7 @@ export async function startCloud(options: CloudOptions): Promise<SimulatedCloud>
   const fleet = new Fleet(face.hardware, options);
   const { pools, machines } = fleet;
   const { url, close } = await serve(face.api(fleet, options), fleet);
+  if (options.kube && face.autoscale) inBackground(face.autoscale(fleet, options.kube, options));
 
   const find = (name: string): Pool => {
     const pool = pools.get(name);

@@ -37,6 +37,18 @@ export class Machines {
     ]);
   }
 
+  async add(pool: Pool, machines: Machine[]): Promise<void> {
+    pool.machines = [...pool.machines, ...machines];
+    pool.held = pool.machines.length;
+    await this.join(pool, machines);
+  }
+
+  async remove(pool: Pool, machines: Machine[]): Promise<void> {
+    pool.machines = pool.machines.filter((machine) => !machines.includes(machine));
+    pool.held = pool.machines.length;
+    await Promise.all(machines.map((machine) => this.registrar.deregister(machine)));
+  }
+
   /** On GKE, a spot machine that is being deleted shuts down just as a preempted one does. */
   async shutDown(pool: Pool): Promise<void> {
     if (!this.hardware.restartsMachines || pool.shape.capacityType !== 'spot') return;

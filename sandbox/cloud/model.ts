@@ -35,6 +35,7 @@ export interface Machine {
   name: string;
   providerID: string;
   labels: Labels;
+  annotations?: Labels;
   taints: Taint[];
   capacity: Record<string, string>;
   allocatable: Record<string, string>;

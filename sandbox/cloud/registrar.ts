@@ -100,9 +100,9 @@ export class Registrar {
 
 /** Undefined when the Node is there already. */
 async function create(kube: Kube, machine: Machine): Promise<Node | undefined> {
-  const { name, labels, providerID, taints, capacity, allocatable } = machine;
+  const { name, labels, annotations, providerID, taints, capacity, allocatable } = machine;
   const node = {
-    metadata: { name, labels },
+    metadata: { name, labels, annotations },
     spec: { providerID, taints },
     status: { capacity, allocatable, conditions: [stamped(READY)] },
   };

@@ -1,7 +1,12 @@
 /** Timers that all end with the cloud, so that none keeps the process alive. */
 export class Timers {
   private readonly pending = new Set<NodeJS.Timeout>();
-  stopped = false;
+  private readonly stopping = new AbortController();
+  readonly signal = this.stopping.signal;
+
+  get stopped(): boolean {
+    return this.signal.aborted;
+  }
 
   /** Never resolves once the timers are stopped. */
   sleep(ms: number): Promise<void> {
@@ -16,7 +21,7 @@ export class Timers {
   }
 
   stop(): void {
-    this.stopped = true;
+    this.stopping.abort();
     for (const timer of this.pending) clearTimeout(timer);
   }
 }

@@ -13,6 +13,10 @@ export interface CloudOptions {
   releaseChannel?: 'RAPID' | 'REGULAR' | 'STABLE';
   /** GKE only: a delete cancels a create that still runs. By default it is refused. */
   deleteCancelsCreate?: boolean;
+  /** GKE only: the least that flex-start machines wait in the queue. They wait on while stock is short. Default 300. */
+  flexQueueMs?: number;
+  /** GKE only: how long a flex-start machine may be empty. Default ten minutes. */
+  scaleDownAfterMs?: number;
   /** Operations at once in the cluster. Default 100. */
   maxOperations?: number;
   /** AKS only: agent pools in a page of the list. Default 100. */
@@ -31,7 +35,7 @@ export type PoolMatch = string | RegExp | ((name: string) => boolean);
 /** Ends a fault, a limit or a subscription. Calling it again does nothing. */
 export type Lift = () => void;
 
-export type CapacityType = 'on-demand' | 'spot' | 'reservation';
+export type CapacityType = 'on-demand' | 'spot' | 'flex-start' | 'reservation';
 
 /** `degraded` is GKE's RUNNING_WITH_ERROR. `unknown` is served as a state that no client has heard of. */
 export type PoolState =
@@ -45,6 +49,7 @@ export interface PoolShape {
   zone: string;
   capacityType: CapacityType;
   reservation?: string;
+  /** Of a flex-start pool, the most that it can have. */
   nodeCount: number;
   /** TPU chips or GPUs, over all its nodes. */
   chips: number;

@@ -2,7 +2,15 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Kube } from '../../kubernetes/client.ts';
 import { isServed } from '../../kubernetes/discovery.ts';
-import { jobSets, nodeClaims, poolClasses, resource, type Resource } from '../../kubernetes/resources.ts';
+import {
+  jobSets,
+  kueueWorkloads,
+  nodeClaims,
+  poolClasses,
+  provisioningRequests,
+  resource,
+  type Resource,
+} from '../../kubernetes/resources.ts';
 import { flags, run } from '../child.ts';
 import { leaderWorkerSets } from '../leader-worker-set/api.ts';
 import { packagePath } from '../paths.ts';
@@ -18,6 +26,8 @@ const CUSTOM_RESOURCES = {
   PoolClass: poolClasses,
   LeaderWorkerSet: leaderWorkerSets,
   RayCluster: rayClusters,
+  ProvisioningRequest: provisioningRequests,
+  Workload: kueueWorkloads,
 };
 
 export type CustomKind = keyof typeof CUSTOM_RESOURCES;
@@ -25,18 +35,23 @@ export type CustomKind = keyof typeof CUSTOM_RESOURCES;
 export const CUSTOM_KINDS = Object.keys(CUSTOM_RESOURCES) as CustomKind[];
 
 /** Few suites need the others, whose real definitions are slow to install. */
-export const DEFAULT_KINDS = CUSTOM_KINDS.filter(
-  (kind) => kind !== 'LeaderWorkerSet' && kind !== 'RayCluster',
-);
+export const DEFAULT_KINDS: CustomKind[] = [
+  'JobSet',
+  'NodeClaim',
+  'AKSNodeClass',
+  'ECSNodeClass',
+  'PoolClass',
+];
 
 function definitionOf(kind: CustomKind, dir = process.env.POOLWRIGHT_CRD_DIR): string {
   if (kind === 'PoolClass') return packagePath('deploy/poolwright/crds');
   const { apiVersion, plural } = CUSTOM_RESOURCES[kind];
   const name = `${apiVersion.replace(/\/.*/, '')}_${plural}.yaml`;
-  const path = join(dir || packagePath('sandbox/crds'), name);
-  if (!existsSync(path))
-    throw new Error(`POOLWRIGHT_CRD_DIR has no definition of ${kind}: ${path} is missing`);
-  return path;
+  const own = join(packagePath('sandbox/crds'), name);
+  const path = dir ? join(dir, name) : own;
+  if (existsSync(path)) return path;
+  if (!DEFAULT_KINDS.includes(kind)) return own;
+  throw new Error(`POOLWRIGHT_CRD_DIR has no definition of ${kind}: ${path} is missing`);
 }
 
 /** Installs the definitions, and waits until their kinds are served. */

@@ -1,6 +1,6 @@
 import { directReader, readWorkload } from '../../activities/cluster/reader.ts';
 import type { Kube } from '../../kubernetes/client.ts';
-import { nodeClaims, pods, type Resource } from '../../kubernetes/resources.ts';
+import { nodeClaims, pods, provisioningRequests, type Resource } from '../../kubernetes/resources.ts';
 import { isKindNotServed } from '../../kubernetes/transport.ts';
 import { wellFormed } from '../../domain/claims/shape.ts';
 import { messageOf } from '../../domain/errors.ts';
@@ -8,7 +8,9 @@ import type { Target } from '../../domain/insight/target.ts';
 import {
   judgeClaim,
   judgeKind,
+  judgeOthersRequest,
   judgePod,
+  judgeRequest,
   judgeWorkload,
   parentOf,
   type PodContext,
@@ -18,6 +20,8 @@ import { qualifiedName, type KubeObject, type ObjectName, type Pod } from '../..
 import { describeOwner, type WorkloadOwner } from '../../domain/owner.ts';
 import type { Settings } from '../../domain/settings/settings.ts';
 import { adapterFor, workloadOf } from '../../domain/workloads/index.ts';
+import { isServed, ownerOfRequest } from '../../domain/workloads/request-object.ts';
+import type { Attempt } from '../../domain/workloads/request.ts';
 import { claimAt, workloadAt, type Address } from '../../workflows/ids.ts';
 
 /** What Kubernetes knows of the object to explain. */
@@ -57,6 +61,15 @@ export async function readSubject(
         owner: claimAt(name),
         node: claim && wellFormed(claim).status?.nodeName,
       };
+    }
+    case 'ProvisioningRequest': {
+      const request = await read(kube, provisioningRequests, where);
+      const title = `${kind} ${qualifiedName(where)}`;
+      if (request && !isServed(request)) return { title, verdict: judgeOthersRequest(request) };
+      // `status` names the owner after Kueue's Workload, and that name will do too.
+      const owner = request ? ownerOfRequest(request) : { kind, ...where };
+      const attempt = (await directReader(kube, settings).object(owner)) as Attempt | undefined;
+      return { title, verdict: attempt && judgeRequest(attempt, settings), owner: workloadAt(owner) };
     }
     default:
       return readOwner(kube, { kind, ...where }, settings);

@@ -5,6 +5,7 @@ import { source, type Source } from '../source.ts';
 import { claimSource } from './claims.ts';
 import { classSources } from './classes.ts';
 import { nodeSource } from './nodes.ts';
+import { kueueSource, requestSource } from './queues.ts';
 import { hostSource, podSource, unplacedSource, workloadSource } from './workloads.ts';
 
 function pauseSource({ cache, settings: { namespace } }: Context): Source {
@@ -18,6 +19,9 @@ export const sourcesFor = (context: Context): Source[] => [
     ? [podSource(context, context.cache.pods), unplacedSource(context, context.cache.pods)]
     : []),
   ...context.cache.kinds.map((kind) => workloadSource(context, kind)),
+  ...(context.cache.queues
+    ? [requestSource(context.cache.queues), kueueSource(context, context.cache.queues)]
+    : []),
   hostSource(context),
   nodeSource(context),
   claimSource(context),

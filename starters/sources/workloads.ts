@@ -1,6 +1,6 @@
 import type { CachedKind, PodStore } from '../../activities/cluster/cache.ts';
 import type { Context } from '../../activities/context.ts';
-import { isBroken } from '../../domain/interruptions/notice.ts';
+import { isBroken, runEndOf } from '../../domain/interruptions/notice.ts';
 import { controllerOf, poolOf, type KubeObject, type Pod } from '../../domain/kubernetes.ts';
 import { isWorkload, ownerKey, sameOwner, type Owner, type WorkloadOwner } from '../../domain/owner.ts';
 import { whyNotWaiting } from '../../domain/planning/waiting.ts';
@@ -73,7 +73,7 @@ export const unplacedSource = ({ settings }: Context, pods: PodStore): Source =>
     wake: (now) => (now && pods.find('boundBy', now.controller).length > 0 ? [workloadAt(now.owner)] : []),
   });
 
-/** A host that fails under a running group, or recovers, changes none of its pods. */
+/** A host that fails under a running group, recovers or learns when its run ends changes none of its pods. */
 export const hostSource = ({ cache, clusterUid }: Context): Source =>
   source(cache.nodes, {
     digest(node) {
@@ -82,11 +82,15 @@ export const hostSource = ({ cache, clusterUid }: Context): Source =>
         [node],
         clusterUid,
       );
-      return isWorkload(user) ? { user, node: node.metadata.name, broken: isBroken(node) } : undefined;
+      return isWorkload(user)
+        ? { user, node: node.metadata.name, broken: isBroken(node), endsAt: runEndOf(node) }
+        : undefined;
     },
     wake(now, before) {
       const inUse = now && (cache.pods?.find('node', now.node).length ?? 0) > 0;
-      return inUse && before && now.broken !== before.broken ? [workloadAt(now.user)] : [];
+      return inUse && before && (now.broken !== before.broken || now.endsAt !== before.endsAt)
+        ? [workloadAt(now.user)]
+        : [];
     },
   });
 

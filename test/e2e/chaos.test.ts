@@ -18,7 +18,7 @@ describe('chaos', function () {
     });
     assert.deepEqual(report.violations, []);
     assert.ok(report.lifecycles >= 16 && report.deletesInspected > 0);
-    assert.deepEqual(Object.keys(report.workloads).sort(), ['JobSet', ...KINDS].sort());
+    assert.deepEqual(Object.keys(report.workloads).sort(), ['JobSet', 'Kueue', ...KINDS].sort());
     // Whether a spot pool is up at the right moment depends on timing.
     const expected = Object.keys({ ...OUTAGES, ...MISHAPS, ...hostileTenantsOn('gke') }).filter(
       (name) => name !== 'spot notice',

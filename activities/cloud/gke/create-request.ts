@@ -3,9 +3,11 @@ import type { GkeSettings } from '../../../domain/settings/settings.ts';
 import type { CreateRequest } from '../create-request.ts';
 import { toNodePool } from './to-node-pool.ts';
 
-/** The client takes this one wrapped, and sends it bare. */
-const unwrapped = (key: string, value: unknown): unknown =>
-  key === 'cpuCfsQuota' && typeof value === 'object' ? (value as { value: boolean }).value : value;
+/** The client takes these wrapped, and sends them bare. */
+function unwrapped(key: string, value: unknown): unknown {
+  if (key === 'maxRunDuration') return `${(value as { seconds: number }).seconds}s`;
+  return key === 'cpuCfsQuota' && typeof value === 'object' ? (value as { value: boolean }).value : value;
+}
 
 export function createRequest(
   { projectId, location, cluster }: GkeSettings,

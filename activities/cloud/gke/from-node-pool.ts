@@ -2,7 +2,7 @@ import { DEFAULT_DISK_GB } from '../../../domain/providers/gke/disks.ts';
 import { gpuOfMachine } from '../../../domain/providers/gke/gpus.ts';
 import { tpuOfMachine } from '../../../domain/providers/gke/tpus.ts';
 import type { Taint } from '../../../domain/kubernetes.ts';
-import type { Accelerator, CloudPool, Disk, Offering, PoolState } from '../../../domain/pool.ts';
+import type { Accelerator, CloudPool, Disk, FlexStart, Offering, PoolState } from '../../../domain/pool.ts';
 import {
   GPU_DRIVERS,
   GPU_SHARING,
@@ -42,7 +42,8 @@ export function fromNodePool(pool: NodePool): CloudPool {
     name: pool.name ?? '',
     state,
     offering: offeringOf(config, zones),
-    nodeCount: (pool.initialNodeCount ?? 0) * Math.max(zones.length, 1),
+    nodeCount: sizeOf(pool),
+    ...(config.flexStart && { flexStart: flexStartOf(pool) }),
     labels: config.labels ?? {},
     taints: taintsOf(config),
     ...(pool.autoscaling?.enabled && { autoscaled: true }),
@@ -55,13 +56,25 @@ export function fromNodePool(pool: NodePool): CloudPool {
   };
 }
 
+/** A flex-start pool starts empty, and is as large as its autoscaler may make it. */
+function sizeOf({ config, autoscaling, initialNodeCount, locations }: NodePool): number {
+  const zones = Math.max(locations?.length ?? 0, 1);
+  if (!config?.flexStart) return (initialNodeCount ?? 0) * zones;
+  return autoscaling?.totalMaxNodeCount || (autoscaling?.maxNodeCount ?? 0) * zones;
+}
+
+const flexStartOf = ({ config, queuedProvisioning }: NodePool): FlexStart => ({
+  ...(config?.maxRunDuration && { maxRunSeconds: Number(config.maxRunDuration.seconds) }),
+  ...(queuedProvisioning?.enabled && { queued: true }),
+});
+
 function offeringOf(
-  { machineType, spot, preemptible, reservationAffinity }: NodeConfig,
+  { machineType, spot, preemptible, flexStart, reservationAffinity }: NodeConfig,
   zones: string[],
 ): Offering {
   const reserved = reservationAffinity?.consumeReservationType === 'SPECIFIC_RESERVATION';
   const reservation = reserved ? reservationAffinity.values?.[0] : undefined;
-  const unreserved = spot || preemptible ? 'spot' : 'on-demand';
+  const unreserved = spot || preemptible ? 'spot' : flexStart ? 'flex-start' : 'on-demand';
   return {
     capacity: reservation ? 'reserved' : unreserved,
     machineType: machineType ?? '',

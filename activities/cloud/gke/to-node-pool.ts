@@ -24,14 +24,16 @@ const DEFAULT_SCOPES = [
 
 /** The fixed fields are tpu-provisioner's, so that a pool is the same whichever of us made it. */
 export function toNodePool(name: string, spec: PoolSpec, autoUpgrade: boolean): NodePool {
-  const { offering, accelerator, networks = [] } = spec;
+  const { offering, accelerator, flexStart, networks = [] } = spec;
   const pool: NodePool = {
     name,
-    initialNodeCount: spec.nodeCount,
+    initialNodeCount: flexStart ? 0 : spec.nodeCount,
     locations: offering.zone ? [offering.zone] : [],
     config: nodeConfig(spec),
     placementPolicy: placementPolicy(spec),
-    management: { autoRepair: true, autoUpgrade },
+    management: { autoRepair: !flexStart, autoUpgrade },
+    ...(flexStart && { autoscaling: autoscaling(spec) }),
+    ...(flexStart?.queued && { queuedProvisioning: { enabled: true } }),
     upgradeSettings: { maxSurge: 1 },
     ...(accelerator?.kind === 'tpu' && { maxPodsConstraint: { maxPodsPerNode: TPU_PODS_PER_NODE } }),
     ...(networks.length > 0 && { networkConfig: { additionalNodeNetworkConfigs: networks } }),
@@ -39,11 +41,22 @@ export function toNodePool(name: string, spec: PoolSpec, autoUpgrade: boolean): 
   return withNodeOptions(pool, spec);
 }
 
+/** A slice states its size for its one zone, and any other pool for all zones together. */
+const autoscaling = ({ nodeCount, accelerator, placement }: PoolSpec): NodePool['autoscaling'] => ({
+  enabled: true,
+  locationPolicy: 'ANY',
+  ...(accelerator?.kind === 'tpu' && placement
+    ? { maxNodeCount: nodeCount }
+    : { totalMaxNodeCount: nodeCount }),
+});
+
 function nodeConfig(spec: PoolSpec): NodeConfig {
-  const { offering, accelerator, serviceAccount, disk = {} } = spec;
+  const { offering, accelerator, flexStart, serviceAccount, disk = {} } = spec;
   return {
     machineType: offering.machineType,
     spot: offering.capacity === 'spot',
+    ...(flexStart && { flexStart: true }),
+    ...(flexStart?.maxRunSeconds && { maxRunDuration: { seconds: flexStart.maxRunSeconds } }),
     reservationAffinity: reservationAffinity(offering),
     labels: spec.labels,
     taints: spec.taints.map(({ key, value, effect }) => ({ key, value, effect: TAINT_EFFECTS[effect] })),
@@ -84,7 +97,7 @@ const scopesFor = (serviceAccount: string | undefined): string[] =>
   );
 
 function reservationAffinity({ capacity, reservation }: Offering): NodeConfig['reservationAffinity'] {
-  if (capacity === 'spot') return { consumeReservationType: 'NO_RESERVATION' };
+  if (capacity === 'spot' || capacity === 'flex-start') return { consumeReservationType: 'NO_RESERVATION' };
   if (!reservation) return undefined;
   return {
     consumeReservationType: 'SPECIFIC_RESERVATION',

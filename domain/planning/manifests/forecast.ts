@@ -149,7 +149,7 @@ function addGroups(
       const message = `it runs ${group.size} pod(s) at once on a slice of ${best.nodeCount} host(s); set ${fields} to ${best.nodeCount}`;
       result.warnings.push({ subject, message });
     }
-    if (best) result.warnings.push(...warningsFor(group).map((message) => ({ subject, message })));
+    if (best) result.warnings.push(...warningsFor(group, planned).map((message) => ({ subject, message })));
     return best && { best, fallbacks: others.map(({ offering }) => offering) };
   };
 

@@ -1,12 +1,16 @@
 // The workloads that a worker would see once some manifests were applied and their controllers had acted.
+import { z } from 'zod';
 import { controllerOf, type KubeObject, type Pod, qualifiedName } from '../../kubernetes.ts';
 import { describeOwner, type WorkloadKind } from '../../owner.ts';
 import type { Settings } from '../../settings/settings.ts';
 import { adapterFor, ADAPTERS, workloadOf } from '../../workloads/index.ts';
+import { isServed, ownerOfRequest, type ProvisioningRequest } from '../../workloads/request-object.ts';
+import { attemptOf, requestAdapter, type Attempt } from '../../workloads/request.ts';
 import { whyOff } from '../../workloads/scope.ts';
 import type { GroupTemplate, WorkloadAdapter } from '../../workloads/workload.ts';
 import { GPU_RESOURCE, TPU_RESOURCE } from '../keys.ts';
 import { pastLimit } from '../limits.ts';
+import { quote } from '../refusal.ts';
 import { fieldOf } from '../shape-errors.ts';
 import { type Manifest, ManifestError } from './documents.ts';
 import type { Remark } from './forecast.ts';
@@ -15,7 +19,7 @@ import { CRON_JOB, type Maker, RAY_CRON_JOB, RAY_JOB, RAY_SERVICE } from './make
 import { contentsOf } from './other-kinds.ts';
 import { PATHWAYS_JOB } from './pathways-job.ts';
 import { podGrouper, type Replicas, replicasOf } from './pods.ts';
-import { asStored, describeManifest, meansKind, storedMetadata } from './schema.ts';
+import { asStored, checked, describeManifest, meansKind, podTemplate, storedMetadata } from './schema.ts';
 import { RUNTIMES, TRAIN_JOB } from './train-job.ts';
 
 export interface InputWorkload {
@@ -41,6 +45,7 @@ const MAKERS: Maker[] = [CRON_JOB, RAY_CRON_JOB, RAY_JOB, RAY_SERVICE, PATHWAYS_
 /** Their pod templates lead to no new Node. */
 const NEED_NO_POOL = new Map([
   ['DaemonSet', 'its pods run on Nodes that are already there'],
+  ['PodTemplate', 'it runs no pods, and gets pools only through a ProvisioningRequest'],
   ['Workload', 'it describes the pods of another object; plan that one'],
   ['ServingRuntime', 'it runs pods only for the services that name it'],
   ['ClusterServingRuntime', 'it runs pods only for the services that name it'],
@@ -83,6 +88,7 @@ function read(manifest: Manifest, reading: Reading): Found[] {
   const adapter = ADAPTERS.find((each) => meansKind(manifest, each));
   if (adapter)
     return ifOn(manifest, adapter.resource.kind, settings, () => readServed(manifest, adapter, reading));
+  if (meansKind(manifest, requestAdapter)) return readRequest(manifest, reading);
   const maker = MAKERS.find((each) => meansKind(manifest, each));
   if (maker) return ifOn(manifest, maker.makes, settings, () => readMaker(manifest, maker, reading));
   const why = NEED_NO_POOL.get(manifest.kind);
@@ -99,6 +105,23 @@ function readServed(manifest: Manifest, adapter: WorkloadAdapter, { settings, gr
   }
   const templates = pod ? groupsOf({ pod }) : adapter.templatesOf(object, settings);
   return [{ subject: subjectOf(manifest), adapter, object, templates }];
+}
+
+function readRequest(manifest: Manifest, { settings, input }: Reading): Found[] {
+  const request = asStored(manifest, requestAdapter) as ProvisioningRequest;
+  if (!isServed(request)) return ignored(manifest, `its class is ${request.spec.provisioningClassName}`);
+  const names = request.spec.podSets.map(({ podTemplateRef: { name = '' } }) => name);
+  const templates = names.map((name) => {
+    const found = input.find('PodTemplate', name, request.metadata.namespace);
+    return found && checked(found, z.object({ template: podTemplate }), found).template;
+  });
+  const missing = names.find((_, set) => !templates[set]);
+  if (missing !== undefined) return ignored(manifest, `PodTemplate ${quote(missing)} is not in the input`);
+  const object = attemptOf(ownerOfRequest(request).name, [request], { templates }) as Attempt;
+  const adapter = adapterFor(requestAdapter.resource);
+  return [
+    { subject: subjectOf(manifest), adapter, object, templates: adapter.templatesOf(object, settings) },
+  ];
 }
 
 function readMaker(manifest: Manifest, maker: Maker, { settings, input }: Reading): Found[] {

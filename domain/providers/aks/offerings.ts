@@ -25,7 +25,7 @@ export function capacitiesFor(
   defaults: PoolDefaults,
 ): Capacity[] {
   if (defaults.forceOnDemand) return [ON_DEMAND];
-  if (wishes.capacity) return withoutReservations(capacitiesIn(wishes.capacity, CAPACITY), CAPACITY);
+  if (wishes.capacity) return soldByAks(capacitiesIn(wishes.capacity, CAPACITY), CAPACITY);
 
   const admits = (capacity: CapacityType): boolean =>
     !unmetRequirement(spec, capacityLabels(capacity), (key) => !CAPACITY_KEYS.includes(key));
@@ -33,19 +33,25 @@ export function capacitiesFor(
   const listed: Capacity[] = [
     ...(reservation ? [{ capacity: 'reserved', reservation } as const] : []),
     ...(named.includes('spot') || (admits('spot') && !admits('on-demand')) ? [SPOT] : []),
-    ...withoutReservations(defaultCapacities(defaults), 'GCP_CAPACITY'),
+    ...soldByAks(defaultCapacities(defaults), 'GCP_CAPACITY'),
     ...(named.includes('regular') || named.includes('on-demand') || !admits('spot') ? [ON_DEMAND] : []),
   ];
   return [...new Map(listed.map((each) => [formatCapacity(each), each])).values()];
 }
 
-const withoutReservations = (capacities: Capacity[], field: string): Capacity[] =>
-  capacities.some(({ reservation }) => reservation)
-    ? refuse(
-        'InvalidCapacity',
-        `${field} names a reservation; on AKS it takes spot and on-demand, and a reservation is a PoolClass's spec.capacityReservationGroupId`,
-      )
-    : capacities;
+function soldByAks(capacities: Capacity[], field: string): Capacity[] {
+  if (capacities.some(({ reservation }) => reservation))
+    refuse(
+      'InvalidCapacity',
+      `${field} names a reservation; on AKS it takes spot and on-demand, and a reservation is a PoolClass's spec.capacityReservationGroupId`,
+    );
+  if (capacities.some(({ capacity }) => capacity === 'flex-start'))
+    refuse(
+      'InvalidCapacity',
+      `${field} names flex-start, which is GKE's; on AKS it takes spot and on-demand`,
+    );
+  return capacities;
+}
 
 /** The annotation's, or else the class's and then those that the pod names. Undefined is a pool in no zone. */
 export function zonesFor(

@@ -1,3 +1,4 @@
+import { isQueued } from './flex-start.ts';
 import { GPU_MACHINES, partitionsOf } from './gpus.ts';
 import { tpuSlices } from './tpus.ts';
 import type { PodSpec } from '../../kubernetes.ts';
@@ -7,7 +8,14 @@ import type { PoolDefaults, Settings } from '../../settings/settings.ts';
 import type { PodGroup } from '../../workloads/workload.ts';
 import { sharesOf } from '../../planning/gpu-options.ts';
 import { podsPerNode } from '../../planning/gpu-sizing.ts';
-import { GPU_RESOURCE, NETWORKS, SERVICE_ACCOUNT, TPU_TOPOLOGY } from '../../planning/keys.ts';
+import {
+  FLEX_START,
+  GPU_RESOURCE,
+  NETWORKS,
+  QUEUED,
+  SERVICE_ACCOUNT,
+  TPU_TOPOLOGY,
+} from '../../planning/keys.ts';
 import { wishesWithinLimits } from '../../planning/limits.ts';
 import { parseNetworks } from '../../planning/networks.ts';
 import { ZONE_KEYS } from '../../planning/node-labels.ts';
@@ -29,9 +37,14 @@ export function misfit(
   const readable = wishesWithinLimits(wishes);
   return (
     whyUnschedulable(named, pod.spec, defaults, 'met') ??
+    (pool.flexStart?.queued && !isQueued(pod.spec) ? 'its Nodes come only through a request' : undefined) ??
     tpuMisfit(pool, pod.spec, defaults) ??
     gpuMisfit(pool, pod.spec, size) ??
-    wishMisfit(pool, pod.spec, readable, defaults, { zone: ZONE_KEYS, capacity: CAPACITY_KEYS, isZone }) ??
+    wishMisfit(pool, pod.spec, readable, defaults, {
+      zone: ZONE_KEYS,
+      capacity: [...CAPACITY_KEYS, FLEX_START, QUEUED],
+      isZone,
+    }) ??
     accessMisfit(pool, readable)
   );
 }

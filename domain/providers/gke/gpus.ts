@@ -12,9 +12,9 @@ export interface GpuMachine {
   byNameOnly?: boolean;
 }
 
-const ANY: CapacityType[] = ['reserved', 'spot', 'on-demand'];
-const SPOT_ONLY: CapacityType[] = ['spot'];
-const NO_ON_DEMAND: CapacityType[] = ['reserved', 'spot'];
+const ANY: CapacityType[] = ['reserved', 'spot', 'flex-start', 'on-demand'];
+const SHORT_TERM_ONLY: CapacityType[] = ['spot', 'flex-start'];
+const NO_ON_DEMAND: CapacityType[] = ['reserved', 'spot', 'flex-start'];
 const RESERVED_ONLY: CapacityType[] = ['reserved'];
 
 type Row = [machineType: string, gpus: number, cpus: number, memoryGib: number, soldAs?: CapacityType[]];
@@ -45,9 +45,9 @@ const BUILT_IN: Record<string, Row[]> = {
     ['a2-ultragpu-8g', 8, 96, 1360],
   ],
   'nvidia-h100-80gb': [
-    ['a3-highgpu-1g', 1, 26, 234, SPOT_ONLY],
-    ['a3-highgpu-2g', 2, 52, 468, SPOT_ONLY],
-    ['a3-highgpu-4g', 4, 104, 936, SPOT_ONLY],
+    ['a3-highgpu-1g', 1, 26, 234, SHORT_TERM_ONLY],
+    ['a3-highgpu-2g', 2, 52, 468, SHORT_TERM_ONLY],
+    ['a3-highgpu-4g', 4, 104, 936, SHORT_TERM_ONLY],
     ['a3-highgpu-8g', 8, 208, 1872],
   ],
   'nvidia-h100-mega-80gb': [['a3-megagpu-8g', 8, 208, 1872]],

@@ -4,6 +4,7 @@ import { GKE_POOL } from '../../labels.ts';
 import type { PlanContext } from '../../plan.ts';
 import type { PoolSpec } from '../../pool.ts';
 import { roomOn } from './allocatable.ts';
+import { flexStartObjection, flexStartOf, selectsFlexStart } from './flex-start.ts';
 import { withClassOptions } from './pool-class.ts';
 import { hostSize } from './tpus.ts';
 import type { PoolDefaults } from '../../settings/settings.ts';
@@ -38,7 +39,7 @@ export function groupPools(group: PodGroup, context: PlanContext): PoolSpec[] {
     wishes,
     size,
   } = group;
-  refuseUnsupported(spec);
+  refusePinned(spec.nodeSelector ?? {}, [GKE_POOL, keys.HOSTNAME]);
 
   const poolClass = classOf(group, context.settings);
   const defaults = withWishes(withClassDefaults(context.settings.defaults, poolClass), wishes);
@@ -64,13 +65,18 @@ function poolsOf(
 
   const pools = offeringsOf(hardware.machineType, capacitiesOf(spec, wishes, defaults), zones)
     .map((offering) => withClassOptions(gkePoolSpec(hardware, offering, labels, defaults), poolClass))
-    .map((pool) => ({ ...pool, taints: taintsFor(pool, spec) }));
+    .map((pool) => ({
+      ...pool,
+      taints: taintsFor(pool, spec),
+      ...(pool.offering.capacity === 'flex-start' && { flexStart: flexStartOf(group, context.settings) }),
+    }));
   return usable(
     pools,
     (pool) =>
       classObjection(pool, poolClass, group.size) ??
       whyUnschedulable(pool, spec, defaults, 'unmet') ??
       whyNotExclusive(pool, exclusiveTopology) ??
+      flexStartObjection(pool, group) ??
       whyUnsold(pool.offering),
   );
 }
@@ -84,19 +90,6 @@ function taintsFor({ taints }: PoolSpec, spec: PodSpec): Taint[] {
     ...taints.filter(({ key }) => !untainted || key !== keys.SPOT),
     ...(forOneJob ? [keys.ONE_JOB_TAINT] : []),
   ];
-}
-
-/** Selectors that no pool of ours can meet, and that deserve a better answer than "no such label". */
-function refuseUnsupported({ nodeSelector = {} }: PodSpec): void {
-  const unsupported = (key: string, model: string): never =>
-    refuse(
-      'UnsupportedProvisioning',
-      `${key} asks for ${model}, which is not supported; use on-demand, spot or a reservation`,
-    );
-  if (nodeSelector[keys.QUEUED] === 'true') unsupported(keys.QUEUED, 'queued provisioning');
-  if (nodeSelector[keys.FLEX_START] === 'true') unsupported(keys.FLEX_START, 'flex-start');
-  if (nodeSelector[keys.PROVISIONING] === 'flex-start') unsupported(keys.PROVISIONING, 'flex-start');
-  refusePinned(nodeSelector, [GKE_POOL, keys.HOSTNAME]);
 }
 
 function hardwareFor(spec: PodSpec, pods: number, chosen: Labels, defaults: PoolDefaults): Hardware {
@@ -140,6 +133,11 @@ function hardwareFor(spec: PodSpec, pods: number, chosen: Labels, defaults: Pool
 }
 
 function capacitiesOf(spec: PodSpec, { capacity }: Wishes, defaults: PoolDefaults): Capacity[] {
+  if (defaults.forceOnDemand && selectsFlexStart(spec))
+    refuse(
+      'UnsupportedProvisioning',
+      'the pod selects flex-start, and GCP_FORCE_ON_DEMAND allows only on-demand',
+    );
   if (defaults.forceOnDemand) return [{ capacity: 'on-demand' }];
   return capacity ? capacitiesIn(capacity, keys.CAPACITY) : capacitiesFor(spec, defaults);
 }

@@ -21,7 +21,11 @@ export function manualPools(input: ManualInput, labels: Labels, defaults: PoolDe
     zones,
   );
   const pools = offerings.map((offering) => gkePoolSpec(hardware, offering, labels, defaults));
-  return usable(pools, ({ offering }) => whyUnsold(offering));
+  return usable(pools, ({ offering }) =>
+    offering.capacity === 'flex-start'
+      ? 'GKE fills such a pool only for pods that wait for it'
+      : whyUnsold(offering),
+  );
 }
 
 function gkeHardware(input: ManualInput): Hardware {

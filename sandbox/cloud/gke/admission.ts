@@ -32,7 +32,8 @@ export function admit(
     `Invalid value for field "node_pool.name": "${name}". Must match ${POOL_NAME.source}.`,
   );
   demand(
-    !releaseChannel || !management || (management.autoUpgrade && management.autoRepair),
+    // xpk makes flex-start pools without auto-repair in clusters on the rapid channel.
+    !releaseChannel || !management || (management.autoUpgrade && (management.autoRepair || config.flexStart)),
     `Auto_upgrade and auto_repair cannot be false when release_channel ${releaseChannel ?? ''} is set.`,
   );
 
@@ -47,6 +48,7 @@ export function admit(
   checkSize(nodePool, shape);
   checkLabels(config);
   checkCapacityType(config, shape);
+  checkFlexStart(nodePool, shape);
   checkDisk(config, shape);
   checkGpus(config, shape);
   checkNodeOptions(shape);
@@ -129,8 +131,31 @@ function checkCapacityType(config: NodeConfig, { machineType, capacityType }: Po
     `A specific reservation needs the key "${RESERVATION_KEY}" and one value.`,
   );
   demand(
-    capacityType !== 'on-demand' || config.flexStart || !machineTypeOf(machineType).notOnDemand,
+    capacityType !== 'on-demand' || !machineTypeOf(machineType).notOnDemand,
     `Machine type ${machineType} is not supported with the standard provisioning model.`,
+  );
+}
+
+function checkFlexStart(nodePool: NodePool, shape: PoolShape): void {
+  const { config = {}, autoscaling, management, initialNodeCount, queuedProvisioning } = nodePool;
+  if (!config.flexStart) return;
+  demand(!initialNodeCount, 'Flex start node pools must be created with 0 nodes.');
+  demand(
+    autoscaling?.enabled && autoscaling.locationPolicy === 'ANY' && shape.nodeCount > 0,
+    'Flex start node pools require autoscaling, with the location policy ANY.',
+  );
+  demand(!config.spot, 'Flex start cannot be combined with Spot VMs.');
+  demand(
+    config.reservationAffinity?.consumeReservationType === 'NO_RESERVATION',
+    'Flex start node pools do not support reservations: reservation affinity must be NO_RESERVATION.',
+  );
+  demand(management && !management.autoRepair, 'Flex start node pools do not support auto-repair.');
+  const run = parseFloat(config.maxRunDuration ?? '604800s');
+  demand(run >= 30 && run <= 604_800, 'Max run duration must be between 30 seconds and 7 days.');
+  demand(!/^ct[34]/.test(shape.machineType), `Flex start is not supported by ${shape.machineType}.`);
+  demand(
+    !queuedProvisioning?.enabled || !shape.topology || isSlice(shape),
+    'Queued provisioning does not support single-host TPU slices.',
   );
 }
 

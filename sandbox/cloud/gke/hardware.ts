@@ -53,6 +53,8 @@ function machine({ id, shape }: Pool, index: number): Machine {
   const zone = zones[index % zones.length] ?? shape.zone;
   const resource = tpu ? 'google.com/tpu' : shape.accelerator && 'nvidia.com/gpu';
   const own: Taint[] = resource ? [{ key: resource, value: 'present', effect: 'NoSchedule' }] : [];
+  if (requestOf(shape).queuedProvisioning?.enabled)
+    own.push({ key: 'cloud.google.com/gke-queued', value: 'true', effect: 'NoSchedule' });
   if (isArm) own.push({ key: 'kubernetes.io/arch', value: 'arm64', effect: 'NoSchedule' });
   const whole = {
     pods: String(maxPodsConstraint?.maxPodsPerNode ?? 110),
@@ -110,6 +112,7 @@ const driverOf = (shape: PoolShape): string =>
 function gkeLabels(shape: PoolShape): Labels {
   const { accelerator, topology, reservation } = shape;
   const isSpot = shape.capacityType === 'spot';
+  const isFlex = shape.capacityType === 'flex-start';
   const isGpu = accelerator !== undefined && !topology;
   const { accelerators, reservationAffinity } = requestOf(shape).config ?? {};
   const { gpuPartitionSize, gpuSharingConfig: sharing } = accelerators?.[0] ?? {};
@@ -118,7 +121,9 @@ function gkeLabels(shape: PoolShape): Labels {
     'gke-nodepool': shape.name,
     'gke-os-distribution': 'cos',
     'machine-family': familyOf(shape.machineType),
-    'gke-provisioning': isSpot ? 'spot' : 'standard',
+    'gke-provisioning': isSpot || isFlex ? shape.capacityType : 'standard',
+    'gke-flex-start': isFlex && 'true',
+    'gke-queued': requestOf(shape).queuedProvisioning?.enabled && 'true',
     'gke-spot': isSpot && 'true',
     'gke-tpu-accelerator': topology && accelerator,
     'gke-tpu-topology': topology,

@@ -1,5 +1,6 @@
 import type { Face } from '../face.ts';
 import { GkeApi } from './api.ts';
+import { runAutoscaler } from './autoscaler.ts';
 import { gkeEnv, ZONES } from './cluster.ts';
 import { gkeHardware } from './hardware.ts';
 
@@ -8,4 +9,5 @@ export const face: Face = {
   env: gkeEnv,
   hardware: gkeHardware,
   api: (fleet, options) => new GkeApi(fleet, options),
+  autoscale: runAutoscaler,
 };

@@ -12,7 +12,13 @@ export interface NodePool extends Record<string, unknown> {
   config?: NodeConfig;
   placementPolicy?: { type?: string; tpuTopology?: string; policyName?: string };
   management?: { autoUpgrade?: boolean; autoRepair?: boolean };
-  autoscaling?: { enabled?: boolean; maxNodeCount?: number };
+  autoscaling?: {
+    enabled?: boolean;
+    maxNodeCount?: number;
+    totalMaxNodeCount?: number;
+    locationPolicy?: string;
+  };
+  queuedProvisioning?: { enabled?: boolean };
   maxPodsConstraint?: { maxPodsPerNode?: number | string };
 }
 
@@ -28,6 +34,7 @@ export interface NodeConfig {
   taints?: { key?: string; value?: string; effect?: string }[];
   spot?: boolean;
   flexStart?: boolean;
+  maxRunDuration?: string;
   reservationAffinity?: { consumeReservationType?: string; key?: string; values?: string[] };
   accelerators?: {
     acceleratorType?: string;
@@ -65,7 +72,9 @@ export function shapeOf(nodePool: NodePool, policyTopology?: string): PoolShape 
   const { tpu, gpu } = machineTypeOf(machineType);
   const attached = config.accelerators?.[0];
   const zones = zonesOf(nodePool);
-  const nodeCount = initialNodeCount * zones.length;
+  const { maxNodeCount = 0, totalMaxNodeCount = maxNodeCount * zones.length } = nodePool.autoscaling ?? {};
+  const nodeCount = config.flexStart ? totalMaxNodeCount : initialNodeCount * zones.length;
+  const unreserved = config.flexStart ? 'flex-start' : 'on-demand';
   const reservation =
     affinity?.consumeReservationType === 'SPECIFIC_RESERVATION'
       ? affinity.values?.[0]?.split('/reservationBlocks/')[0]
@@ -74,7 +83,7 @@ export function shapeOf(nodePool: NodePool, policyTopology?: string): PoolShape 
     name,
     machineType,
     zone: zones[0] ?? ZONES[0],
-    capacityType: config.spot ? 'spot' : reservation === undefined ? 'on-demand' : 'reservation',
+    capacityType: config.spot ? 'spot' : reservation === undefined ? unreserved : 'reservation',
     reservation,
     nodeCount,
     chips: nodeCount * (tpu?.chips ?? gpu?.count ?? Number(attached?.acceleratorCount ?? 0)),

@@ -52,13 +52,11 @@ const REFUSALS: Record<string, [string, Ask, RegExp][]> = {
     ['a vast Job', { gpu: ['nvidia-l4', 1], parallelism: 1001 }, /parallelism 1001.*at most 1000/],
   ],
   UnsupportedProvisioning: [
-    ['flex-start', { selector: { [cgc('gke-flex-start')]: 'true' } }, /gke-flex-start asks for flex-start/],
     [
-      'flex-start as a model',
-      { selector: { [cgc('gke-provisioning')]: 'flex-start' } },
-      /asks for flex-start/,
+      'flex-start where all is on-demand',
+      { selector: { [cgc('gke-flex-start')]: 'true' }, env: { GCP_FORCE_ON_DEMAND: 'true' } },
+      /selects flex-start, and GCP_FORCE_ON_DEMAND/,
     ],
-    ['queued', { selector: { [cgc('gke-queued')]: 'true' } }, /gke-queued asks for queued provisioning/],
   ],
   Pinned: [
     ['to a pool', { selector: { [cgc('gke-nodepool')]: 'mine' } }, /gke-nodepool pins the pod to "mine"/],
@@ -80,8 +78,8 @@ const REFUSALS: Record<string, [string, Ask, RegExp][]> = {
   InvalidCapacity: [
     [
       'an unknown entry',
-      { annotations: { [CAPACITY]: 'spot,flex-start' } },
-      /capacity is "spot,flex-start"; .*reservation:NAME, spot and on-demand/,
+      { annotations: { [CAPACITY]: 'spot,flex' } },
+      /capacity is "spot,flex"; .*reservation:NAME, spot, flex-start and on-demand/,
     ],
     [
       'a bad reservation',
@@ -187,9 +185,9 @@ const REFUSALS: Record<string, [string, Ask, RegExp][]> = {
     [
       'one H100 on demand',
       { gpu: ['nvidia-h100-80gb', 1] },
-      /a3-highgpu-1g only as spot \(as on-demand it sells 8 GPUs on a3-highgpu-8g\)/,
+      /a3-highgpu-1g only as spot or flex-start \(as on-demand it sells 8 GPUs on a3-highgpu-8g\)/,
     ],
-    ['B200s on demand', { gpu: ['nvidia-b200', 8] }, /only as reserved or spot$/],
+    ['B200s on demand', { gpu: ['nvidia-b200', 8] }, /only as reserved or spot or flex-start$/],
   ],
 };
 

@@ -215,7 +215,7 @@ it('only a multi-host Job that is not kept to one pool is warned of straddling',
     L4,
   ];
   assert.deepEqual(
-    asks.map((ask) => warningsFor(groupOf({ ...ask, parallelism: 4 })).length),
+    asks.map((ask) => warningsFor(groupOf({ ...ask, parallelism: 4 }), planOf(ask)).length),
     [1, 1, 0, 0, 0],
   );
 });
