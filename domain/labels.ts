@@ -24,6 +24,12 @@ export const KEEP = 'poolwright.dev/keep';
 export const IGNORE = 'poolwright.dev/ignore';
 /** Annotation on a workload: how long its pools outlive it. */
 export const KEEP_WARM = 'poolwright.dev/keep-warm';
+/** Annotation that we keep on a workload: its present state, in a sentence. */
+export const STATUS = 'poolwright.dev/status';
+/** Under POOL_ISOLATION, taints on a pool's Nodes, and the annotation on a pod that we let tolerate them. */
+export const NAMESPACE_TAINT = 'poolwright.dev/namespace';
+export const WORKLOAD_TAINT = 'poolwright.dev/workload';
+export const TOLERATED_AT = 'poolwright.dev/tolerated-at';
 /** Taint on the Nodes of a pool that we are about to delete. */
 export const RELEASING = 'poolwright.dev/releasing';
 /** Annotation on a pool's Nodes: the `namespace/name` of the JobSet that has taken it over. */

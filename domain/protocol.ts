@@ -81,6 +81,8 @@ export const PoolReport = object({
   failure: optional(Attempt),
   /** It waits because the cloud has no capacity or quota for it, or a limit has no room. */
   scarce: optional(boolean()),
+  /** The reason of the Event that says what it waits for. */
+  waiting: optional(Name),
   /** Its owner needs more chips than a limit allows. */
   neverFits: optional(boolean()),
   /** Something that will not pass by itself forbids its delete. */

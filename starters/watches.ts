@@ -9,6 +9,7 @@ import { WORKLOAD_WORKFLOWS, workloadAt, workloadNamed, type Address } from '../
 import { adopt, changed } from '../workflows/messages.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { sourcesFor } from './sources/index.ts';
+import { addTolerations } from './tolerations.ts';
 
 export interface Watches {
   /** Every kind that the cluster serves is being followed. */
@@ -42,6 +43,8 @@ export function startWatches(context: Context, stop: AbortSignal): Watches {
     const own = dispatcher();
     subscribe((to) => own.wake(to));
   }
+
+  if (cache.pods && context.settings.tenants.isolation !== 'none') addTolerations(context, cache.pods, stop);
 
   const catchingUp = dispatcher();
   async function catchUp(): Promise<void> {

@@ -3,6 +3,7 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
 import type { Messenger } from '../activities/messenger.ts';
+import type { LimitsEdit } from '../domain/capacity/messages.ts';
 import { rootMessageOf } from '../domain/errors.ts';
 import type { Settings } from '../domain/settings/settings.ts';
 import type { SandboxCommand } from '../sandbox/commands.ts';
@@ -11,6 +12,7 @@ import type { GcOptions } from '../starters/commands/gc.ts';
 import { OUTPUT_FORMATS, printError, type OutputFormat } from '../starters/commands/output.ts';
 import type { PlanOptions } from '../starters/commands/plan.ts';
 import type { StatusOptions } from '../starters/commands/status.ts';
+import type { UsageOptions } from '../starters/commands/usage.ts';
 import type { VerifyOptions } from '../starters/commands/verify.ts';
 import type { Inventory } from '../starters/inventory.ts';
 import type { WorkerFlags } from './worker.ts';
@@ -163,6 +165,43 @@ for (const [name, summary] of [
       await withWorkflows((messenger, loaded) => runPause(name === 'pause', output, messenger, loaded));
     });
 }
+
+const limits = program
+  .command('limits')
+  .description('show the chip limits and what is under them, or change them with no restart')
+  .addOption(outputOption());
+
+async function runLimits(edit: LimitsEdit): Promise<void> {
+  const command = await import('../starters/commands/limits.ts');
+  const { output } = limits.opts<{ output: OutputFormat }>();
+  await withWorkflows((messenger, loaded) => command.runLimits(edit, output, messenger, loaded));
+}
+
+limits.allowExcessArguments(false).action(() => runLimits({}));
+limits
+  .command('set')
+  .description('set limits in the ConfigMap, over those of CHIP_LIMITS')
+  .argument('<limit...>', '[NAMESPACE/]ACCELERATOR=CHIPS, where the namespace may be *')
+  .action((set: string[]) => runLimits({ set }));
+limits
+  .command('unset')
+  .description('take limits out of the ConfigMap')
+  .argument('<scope...>', '[NAMESPACE/]ACCELERATOR')
+  .action((unset: string[]) => runLimits({ unset }));
+
+program
+  .command('usage')
+  .description('show who used how many chip-hours, and how many of them were idle')
+  .option('--since <time>', 'a duration such as 7d or 12h, or a date', '24h')
+  .option('--until <time>', 'the same (default: now)')
+  .option('--by <columns>', 'what to add up by', 'namespace,workload,accelerator,capacity')
+  .option('-n, --namespace <namespace>', 'only this one')
+  .option('--prices <file>', 'YAML or JSON with the price of a chip-hour by accelerator')
+  .addOption(outputOption().choices([...OUTPUT_FORMATS, 'csv']))
+  .action(async (options: UsageOptions) => {
+    const { runUsage } = await import('../starters/commands/usage.ts');
+    await withWorkflows(({ client }, loaded) => runUsage(options, client, loaded));
+  });
 
 program
   .command('demo')

@@ -48,6 +48,14 @@ async function capacityGauges(inventory: Inventory, registry: Registry): Promise
   if (!capacity) throw new Error('The capacity workflow has published no status');
   gauge(registry, 'paused', 'Whether creates are paused.').set(Number(capacity.paused));
   gauge(registry, 'cool_downs', 'Cool-downs in force.').set(capacity.coolDowns.length);
+  const scope = ['namespace', 'accelerator'];
+  const limit = gauge(registry, 'chip_limit', "A limit on chips. The cluster's has no namespace.", ...scope);
+  const charged = gauge(registry, 'chips_charged', 'Chips under a limit.', ...scope, 'state');
+  for (const { namespace = '', accelerator, chips, inUse = 0, idle = 0, setAside = 0 } of capacity.limits) {
+    limit.set({ namespace, accelerator }, chips);
+    for (const [state, count] of Object.entries({ in_use: inUse, idle, set_aside: setAside }))
+      charged.set({ namespace, accelerator, state }, count);
+  }
 }
 
 async function drainGauges(inventory: Inventory, registry: Registry): Promise<void> {

@@ -2,6 +2,7 @@ import { collectDefaultMetrics, Counter, Histogram, Registry } from 'prom-client
 import { CloudError, type Cloud } from '../activities/cloud/cloud.ts';
 import type { Context, Meter } from '../activities/context.ts';
 import { clusterGauges } from './metrics-gauges.ts';
+import { chipSecondsCounter } from './metrics-usage.ts';
 
 const SECONDS = [1, 5, 15, 30, 60, 120, 180, 300, 600, 900, 1800, 3600, 4 * 3600];
 const TEMPORAL_TIMEOUT = 2000;
@@ -21,17 +22,22 @@ export function createMetrics(): Metrics {
   const registry = new Registry();
   // Sampling the event loop every 10 ms, the default, would be most of an idle worker's work.
   collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: 500 });
-  let gauges: (() => Promise<string>) | undefined;
+  const countChipSeconds = chipSecondsCounter(registry);
+  let attached: { context: Context; gauges: () => Promise<string> } | undefined;
 
   return {
     meter: createMeter(registry),
     instrument: cloudCounter(registry),
     attach(context) {
-      gauges = clusterGauges(context);
+      attached = { context, gauges: clusterGauges(context) };
     },
     async render(temporalMetricsUrl) {
-      const parts = await Promise.all([registry.metrics(), gauges?.(), temporalMetrics(temporalMetricsUrl)]);
-      return parts.join('\n');
+      const [gauges, temporal] = await Promise.all([
+        attached?.gauges(),
+        temporalMetrics(temporalMetricsUrl),
+        attached && countChipSeconds(attached.context),
+      ]);
+      return [await registry.metrics(), gauges, temporal].join('\n');
     },
   };
 }

@@ -9,9 +9,11 @@ import {
   dropUnreachable,
   nextChangeAt,
   requestLeases,
+  setLiveLimits,
 } from '../domain/capacity/leases.ts';
 import { newLedger, pack, unpack, type PackedLedger } from '../domain/capacity/ledger.ts';
-import { CoolDownFilter, NewsBatch, RequestBatch } from '../domain/capacity/messages.ts';
+import { formatLimits } from '../domain/capacity/live-limits.ts';
+import { CoolDownFilter, LimitsEdit, NewsBatch, RequestBatch } from '../domain/capacity/messages.ts';
 import { clearCoolDowns, coolDown } from '../domain/capacity/scarcity.ts';
 import { queueOf, summaryOf } from '../domain/capacity/status.ts';
 import type { Carried } from './format.ts';
@@ -21,9 +23,10 @@ import { activities } from './proxies.ts';
 import { onSignal } from './signals.ts';
 import { checkStart } from './start.ts';
 
-const { readPause, savePause, listPoolWorkflows, notifyPools } =
+const { readControls, editLimits, savePause, listPoolWorkflows, notifyPools } =
   activities<CapacityActivities>().usuallyQuick({
-    readPause: 'Read the pause from its ConfigMap',
+    readControls: 'Read the pause and the limits from their ConfigMap',
+    editLimits: 'Save a change of limits in their ConfigMap',
     savePause: (paused) => `Save the ${paused ? 'pause' : 'end of the pause'} in its ConfigMap`,
     listPoolWorkflows: 'List the pools that have to report again',
     notifyPools: 'Tell pools that their turn has come or their wait has changed',
@@ -39,6 +42,8 @@ interface State {
   ledger: PackedLedger;
   /** What a `pause` or `resume` signal asked for, until it is saved. */
   pause?: boolean;
+  /** The same for `setLimits`. */
+  edits?: LimitsEdit[];
   /** Until it has been inherited from. */
   predecessor?: string;
 }
@@ -51,14 +56,15 @@ export async function capacity(input: unknown, carried?: Carried<State>): Promis
   checkStart(input, unknown(), carried);
   const ledger = carried?.state ? unpack(carried.state.ledger) : newLedger(Date.now());
   let pause = carried?.state?.pause;
+  const edits = carried?.state?.edits ?? [];
   let predecessor = carried?.predecessor ?? carried?.state?.predecessor;
-  let pauseIsRead = false;
+  let controlsAreRead = false;
   let sleepingUntil = Infinity;
 
   const loop = new Loop(
     () => summaryOf(ledger, Date.now()),
-    ({ paused, coolDowns, limits, contenders, error }) => ({
-      status: { paused, coolDowns, limits, contenders, error },
+    ({ paused, coolDowns, limits, stated, limitsProblem, contenders, error }) => ({
+      status: { paused, coolDowns, limits, stated, limitsProblem, contenders, error },
     }),
   );
   /** A pause holds from its signal, and an earlier run's from the start. */
@@ -76,7 +82,7 @@ export async function capacity(input: unknown, carried?: Carried<State>): Promis
   onSignal(
     messages.changed,
     unknown(),
-    operate(() => (pauseIsRead = false)),
+    operate(() => (controlsAreRead = false)),
   );
   onSignal(
     messages.pause,
@@ -88,6 +94,7 @@ export async function capacity(input: unknown, carried?: Carried<State>): Promis
     unknown(),
     operate(() => (pause = false)),
   );
+  onSignal(messages.setLimits, LimitsEdit, (edit) => operate(() => edits.push(edit))());
   onSignal(messages.clearCoolDowns, CoolDownFilter, (filter = {}) =>
     operate(() => clearCoolDowns(ledger, filter))(),
   );
@@ -98,7 +105,8 @@ export async function capacity(input: unknown, carried?: Carried<State>): Promis
   setHandler(
     messages.lease,
     (batch) => {
-      if (batch.paused !== ledger.paused) operate(() => (pauseIsRead = false))();
+      const limitsDiffer = formatLimits(batch.liveLimits ?? []) !== formatLimits(ledger.stated?.live ?? []);
+      if (batch.paused !== ledger.paused || limitsDiffer) operate(() => (controlsAreRead = false))();
       const answers = requestLeases(ledger, { ...batch, paused: batch.paused || isPaused() }, Date.now());
       afterMessage();
       return answers;
@@ -112,7 +120,7 @@ export async function capacity(input: unknown, carried?: Carried<State>): Promis
   });
 
   await loop.run(pass);
-  await loop.continueAsNew(input, { ledger: pack(ledger), pause, predecessor } satisfies State);
+  await loop.continueAsNew(input, { ledger: pack(ledger), pause, edits, predecessor } satisfies State);
 
   function afterMessage(): void {
     loop.publish();
@@ -122,7 +130,7 @@ export async function capacity(input: unknown, carried?: Carried<State>): Promis
 
   async function pass(): Promise<Next> {
     if (predecessor) await inherit(predecessor);
-    await syncPause();
+    await syncControls();
     if (ledger.resync) {
       for (const pool of await listPoolWorkflows()) ledger.outbox.set(pool, 'report');
       ledger.resync = false;
@@ -148,19 +156,26 @@ export async function capacity(input: unknown, carried?: Carried<State>): Promis
     predecessor = undefined;
   }
 
-  async function syncPause(): Promise<void> {
+  /** Saves what signals have asked for, and reads what anybody has written. */
+  async function syncControls(): Promise<void> {
     const asked = pause;
     if (asked !== undefined) {
       await savePause(asked);
       ledger.paused = asked;
       if (pause === asked) pause = undefined;
-    } else if (!pauseIsRead) {
-      pauseIsRead = true;
-      ledger.paused = await readPause().catch((error: unknown) => {
-        pauseIsRead = false;
-        throw error;
-      });
     }
+    for (; edits[0]; edits.shift()) {
+      await editLimits(edits[0]);
+      controlsAreRead = false;
+    }
+    if (controlsAreRead) return;
+    controlsAreRead = true;
+    const { paused, limits, problem } = await readControls().catch((error: unknown) => {
+      controlsAreRead = false;
+      throw error;
+    });
+    ledger.paused = paused;
+    setLiveLimits(ledger, limits, problem, Date.now());
   }
 
   async function notify(): Promise<Next> {

@@ -1,6 +1,6 @@
 // Every signal is safe to repeat, and is checked against its schema where it arrives.
 import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
-import type { Admission, Answer, NewsBatch, RequestBatch } from '../domain/capacity/messages.ts';
+import type { Admission, Answer, LimitsEdit, NewsBatch, RequestBatch } from '../domain/capacity/messages.ts';
 import type { Offering } from '../domain/pool.ts';
 import type { PoolReport, Spec } from '../domain/protocol.ts';
 import type { Versions } from '../domain/versions.ts';
@@ -25,6 +25,9 @@ export const resume = defineSignal<[unknown?]>('resume');
 
 /** To `capacity`: end the cool-downs that match the given fields, or all of them. */
 export const clearCoolDowns = defineSignal<[Partial<Offering>?]>('clearCoolDowns');
+
+/** To `capacity`: change the limits in the ConfigMap. */
+export const setLimits = defineSignal<[LimitsEdit]>('setLimits');
 
 // These are internal.
 

@@ -7,6 +7,7 @@ import { newRecord, withResult, type Message, type PoolRecord, type Result } fro
 import type { PoolStatus } from '../domain/pools/status.ts';
 import type { Effect } from '../domain/pools/step.ts';
 import { Spec } from '../domain/protocol.ts';
+import { forNextRun } from '../domain/usage/span.ts';
 import { mergeVersions, Versions } from '../domain/versions.ts';
 import type { Carried } from './format.ts';
 import { Loop, type Next } from './loop.ts';
@@ -69,7 +70,10 @@ export async function nodePool(input?: unknown, carried?: Carried<State>): Promi
   };
   let waiting: CancellationScope | undefined;
 
-  const loop = new Loop(() => status, memoOf);
+  const loop = new Loop(
+    () => status,
+    (shown) => ({ ...memoOf(shown), usage: record.usage?.spans }),
+  );
   const receive = (received: Message | Result, seen?: Versions): void => {
     inbox.push(received);
     loop.seen = mergeVersions(loop.seen, seen);
@@ -94,7 +98,7 @@ export async function nodePool(input?: unknown, carried?: Carried<State>): Promi
   if ((await loop.run(pass)) === 'full') {
     waiting?.cancel();
     await loop.continueAsNew({ name: record.name }, {
-      record,
+      record: { ...record, usage: record.usage && forNextRun(record.usage) },
       status,
       inbox,
       seen: loop.seen,

@@ -20,8 +20,9 @@ import { activities } from './proxies.ts';
 import { onSignal } from './signals.ts';
 import { checkStart } from './start.ts';
 
-const { reconcileWorkload } = activities<OwnerActivities>().usuallyQuick({
+const { reconcileWorkload, showStatus } = activities<OwnerActivities>().usuallyQuick({
   reconcileWorkload: 'Match its pod groups with pools',
+  showStatus: 'Write its state in its annotation',
 });
 const { sendSpecs, answerRequest } = activities<OwnerActivities>().quick({
   sendSpecs: 'Send its pools their specs',
@@ -118,6 +119,10 @@ async function own(owner: WorkloadOwner, carried?: Carried<State>): Promise<stri
     if (step.reply?.answer) await answerRequest(step.reply.answer);
     ({ record, summary } = step);
     loop.seen = mergeVersions(loop.seen, seen);
+    if (step.show) {
+      await showStatus(step.show);
+      record = { ...record, shown: step.show.sentence ?? undefined };
+    }
     return step.done ? 'done' : { until: step.until, why: summary.detail };
   }
 }

@@ -14,7 +14,8 @@ import { capacityAt } from '../../workflows/ids.ts';
 import * as messages from '../../workflows/messages.ts';
 import { batched, shared } from '../batch.ts';
 import type { Context } from '../context.ts';
-import { readFence, readPause } from './config-maps.ts';
+import { CONTROLS, pauseIn, read, readFence } from './config-maps.ts';
+import { limitsIn } from './limits.ts';
 
 type Scarcity = Pick<CapacitySummary, 'coolDowns' | 'contenders'>;
 
@@ -57,10 +58,12 @@ export class CapacityClient {
     const { policy, context } = this;
     const { messenger } = context;
     for (;;) {
-      const [paused, stored] = await Promise.all([
-        readPause(context),
-        policy.limits.length > 0 ? readFence(context) : undefined,
-      ]);
+      const controls = await read(context, CONTROLS);
+      const [paused, { limits: liveLimits }] = [
+        pauseIn(context, controls),
+        await limitsIn(context, controls),
+      ];
+      const stored = policy.limits.length + liveLimits.length > 0 ? await readFence(context) : undefined;
       const askedAt = Date.now();
       const fence = stored && { current: stored.current, next: nextGeneration(stored.current, askedAt) };
       const startWorkflowOperation = new WithStartWorkflowOperation(capacityAt.type, {
@@ -69,7 +72,7 @@ export class CapacityClient {
       });
       const answers = await messenger.withDeadline(() =>
         messenger.client.workflow.executeUpdateWithStart(messages.lease, {
-          args: [{ policy, requests, paused, fence }],
+          args: [{ policy, requests, paused, liveLimits, fence }],
           startWorkflowOperation,
         }),
       );

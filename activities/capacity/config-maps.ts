@@ -14,15 +14,17 @@ export const configMaps = resource<ConfigMap>('v1', 'ConfigMap', 'configmaps');
 /** What operators set. */
 export const CONTROLS = 'poolwright';
 /** What workers write. */
-const LEDGER = 'poolwright-ledger';
+export const LEDGER = 'poolwright-ledger';
 
-type Access = Pick<Context, 'kube' | 'settings' | 'log'>;
+export type Access = Pick<Context, 'kube' | 'settings' | 'log'>;
 
-const read = ({ kube, settings: { namespace } }: Access, name: string): Promise<ConfigMap | undefined> =>
-  kube.get(configMaps, { namespace, name });
+export const read = (
+  { kube, settings: { namespace } }: Pick<Access, 'kube' | 'settings'>,
+  name: string,
+): Promise<ConfigMap | undefined> => kube.get(configMaps, { namespace, name });
 
 /** False when somebody else has written since `before` was read. */
-async function write(
+export async function write(
   { kube, settings: { namespace } }: Access,
   name: string,
   before: ConfigMap | undefined,
@@ -39,8 +41,8 @@ async function write(
 }
 
 /** Whoever writes a value that we cannot read most likely meant to pause. */
-export async function readPause(access: Access): Promise<boolean> {
-  const text = (await read(access, CONTROLS))?.data?.paused?.trim() || 'false';
+export function pauseIn(access: Access, controls: ConfigMap | undefined): boolean {
+  const text = controls?.data?.paused?.trim() || 'false';
   const paused = boolean.read(text);
   if (paused === undefined)
     access.log.warn(`Pausing, since "paused" in ConfigMap ${CONTROLS} is neither true nor false`);
@@ -52,13 +54,22 @@ export async function savePause(access: Access, paused: boolean): Promise<void> 
     throw new Error(`ConfigMap ${CONTROLS} changed while the pause was being saved`);
 }
 
-/** The time of the latest grant under a limit, and a way to replace it that fails if another worker has. */
-export async function readFence(
-  access: Access,
-): Promise<{ current: number; replace: (next: number) => Promise<boolean> }> {
+/** A time that workers share, and a way to replace it that fails if another worker has. */
+interface Mark {
+  current: number;
+  replace: (next: number) => Promise<boolean>;
+}
+
+async function readMark(access: Access, key: string): Promise<Mark> {
   const before = await read(access, LEDGER);
   return {
-    current: Number(before?.data?.fence) || 0,
-    replace: (next) => write(access, LEDGER, before, { fence: String(next) }),
+    current: Number(before?.data?.[key]) || 0,
+    replace: (next) => write(access, LEDGER, before, { [key]: String(next) }),
   };
 }
+
+/** The time of the latest grant under a limit. */
+export const readFence = (access: Access): Promise<Mark> => readMark(access, 'fence');
+
+/** How far the counter of chip-seconds has counted. */
+export const readCountedUntil = (access: Access): Promise<Mark> => readMark(access, 'countedUntil');

@@ -1,9 +1,10 @@
 import type { Count } from '../../domain/capacity/count.ts';
 import { holdingOf } from '../../domain/capacity/holding.ts';
-import type { Admission, Holding } from '../../domain/capacity/messages.ts';
+import type { Admission, Holding, LimitsEdit } from '../../domain/capacity/messages.ts';
 import { poolOf } from '../../domain/kubernetes.ts';
-import { ownershipOf } from '../../domain/ownership.ts';
+import { groupBy } from '../../domain/list.ts';
 import type { CloudPool } from '../../domain/pool.ts';
+import { userOf } from '../../domain/pools/node-marks.ts';
 import { nodes } from '../../kubernetes/resources.ts';
 import { poolAt } from '../../workflows/ids.ts';
 import { admission } from '../../workflows/messages.ts';
@@ -11,10 +12,12 @@ import type { Context } from '../context.ts';
 import { heartbeating } from '../heartbeat.ts';
 import { inParallel } from '../parallel.ts';
 import { runningNames } from '../running.ts';
-import { readFence, readPause, savePause } from './config-maps.ts';
+import { CONTROLS, pauseIn, read, readFence, savePause } from './config-maps.ts';
+import { acceptLimits, editLimits, type LiveLimits } from './limits.ts';
 
 export interface CapacityActivities {
-  readPause: () => Promise<boolean>;
+  readControls: () => Promise<LiveLimits & { paused: boolean }>;
+  editLimits: (edit: LimitsEdit) => Promise<void>;
   savePause: (paused: boolean) => Promise<void>;
   countChips: (expected: string[]) => Promise<Count>;
   listPoolWorkflows: () => Promise<string[]>;
@@ -30,10 +33,11 @@ export function capacityActivities(context: Context): CapacityActivities {
     const startedAt = Date.now();
     const { current: fence } = await readFence(context);
     const [listed, allNodes] = await Promise.all([cloud.listPools(), kube.list(nodes)]);
+    const hosts = groupBy(allNodes, poolOf);
     const present = new Map<string, Holding>();
     const note = (pool: CloudPool | undefined): void => {
-      const ownership = pool && ownershipOf(pool, clusterUid);
-      if (pool && ownership?.ours) present.set(pool.name, holdingOf(pool, ownership.owner, ownership.owner));
+      const user = pool && userOf(pool, hosts.get(pool.name) ?? [], clusterUid);
+      if (user) present.set(pool.name, holdingOf(pool, user));
     };
     listed.forEach(note);
 
@@ -50,7 +54,11 @@ export function capacityActivities(context: Context): CapacityActivities {
   }
 
   return {
-    readPause: () => readPause(context),
+    async readControls() {
+      const controls = await read(context, CONTROLS);
+      return { paused: pauseIn(context, controls), ...(await acceptLimits(context, controls)) };
+    },
+    editLimits: (edit) => editLimits(context, edit),
     savePause: (paused) => savePause(context, paused),
     countChips: (expected) => heartbeating(count(expected)),
     listPoolWorkflows: async () => [

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { backoff } from '../../domain/backoff.ts';
-import { isChanging, type Fault } from '../../domain/pool.ts';
-import { CloudError, type Cloud, type Operation } from './cloud.ts';
+import { isChanging } from '../../domain/pool.ts';
+import { CloudError, type Cloud, type Finished, type Operation } from './cloud.ts';
 import { FORGOTTEN } from './operations.ts';
 
 /** A pool that is changing: by an operation that we started, or by one that we only see the state of. */
@@ -10,9 +10,7 @@ export interface Pending {
   operationId?: string;
 }
 
-export interface Settled {
-  fault?: Fault;
-}
+export type Settled = Omit<Finished, 'operation'>;
 
 /** Reads come no closer than this, however many Nodes change. */
 const HASTENED = 2000;
@@ -100,7 +98,7 @@ export class ChangePoller {
     );
     if (operations.length === 0) return;
     const finished = new Map(
-      (await this.cloud.finished(operations)).map(({ operation, fault }) => [operation.id, { fault }]),
+      (await this.cloud.finished(operations)).map(({ operation, ...settled }) => [operation.id, settled]),
     );
     for (const [{ operationId = '' }, resolve] of this.waiters) {
       const settled = finished.get(operationId);

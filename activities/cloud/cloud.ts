@@ -12,6 +12,8 @@ export interface Finished {
   operation: Operation;
   /** Absent on success. */
   fault?: Fault;
+  /** By the cloud's clock, where it says. */
+  endedAt?: number;
 }
 
 /**

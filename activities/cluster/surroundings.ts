@@ -7,6 +7,7 @@ import {
   type VolumeClaim,
 } from '../../domain/planning/volumes.ts';
 import type { Settings } from '../../domain/settings/settings.ts';
+import { awaitsTolerations } from '../../domain/tenants/isolation.ts';
 import { hasEnded, requestConsumedBy } from '../../domain/workloads/request-object.ts';
 import type { PodGroup } from '../../domain/workloads/workload.ts';
 import type { Kube } from '../../kubernetes/client.ts';
@@ -23,8 +24,8 @@ const storageClasses = resource<StorageClass>('storage.k8s.io/v1', 'StorageClass
 export interface SituatedGroup extends PodGroup {
   /** Something other than a lack of Nodes keeps it from running, for now. */
   obstacle?: string;
-  /** The pools of its request are on their way. */
-  booked?: boolean;
+  /** The pools of its request are on their way, or the scheduler has yet to see its tolerations. */
+  heldBack?: boolean;
   /** The zones that its volumes allow. */
   volumeZones?: string[];
 }
@@ -51,7 +52,8 @@ export async function situate(
         return { ...group, state: 'pending' };
       const name = requestConsumedBy(group.pod);
       const request = name && (await cluster.queues.request({ namespace: metadata.namespace, name }));
-      if (request && !hasEnded(request)) return { ...group, state: 'pending', booked: true };
+      const isEarly = !group.aheadOfPods && awaitsTolerations(group.pod, group.owner, settings, Date.now());
+      if (isEarly || (request && !hasEnded(request))) return { ...group, state: 'pending', heldBack: true };
 
       const claims = (spec.volumes ?? []).flatMap(
         ({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? [],

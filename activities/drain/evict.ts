@@ -1,16 +1,19 @@
 import { budgetsOver } from '../../domain/drain/budgets.ts';
 import { DO_NOT_DISRUPT, protectionOf, type PodPlan } from '../../domain/drain/pods.ts';
 import type { Blocker } from '../../domain/drain/progress.ts';
-import { qualifiedName, type Pod } from '../../domain/kubernetes.ts';
+import { qualifiedName, type ObjectRef, type Pod } from '../../domain/kubernetes.ts';
 import type { Context } from '../context.ts';
 import { budgets, pathOf, pods, refTo } from '../../kubernetes/resources.ts';
 import { KubeError } from '../../kubernetes/transport.ts';
 
+/** With the objects through which the pod's own namespace hears of it. */
+type Blocking = Blocker & { objects?: ObjectRef[] };
+
 const blocker = (pod: Pod, why: string): Blocker => ({ pod: qualifiedName(pod.metadata), why });
 
 /** Carries out the plan for all pods at once, so that none holds up another. Resolves to those that stay put. */
-export async function removePods(context: Context, plan: PodPlan): Promise<Blocker[]> {
-  const attempt = (pod: Pod, removal: Promise<void>): Promise<Blocker | undefined> =>
+export async function removePods(context: Context, plan: PodPlan): Promise<Blocking[]> {
+  const attempt = (pod: Pod, removal: Promise<void>): Promise<Blocking | undefined> =>
     removal.then(
       () => undefined,
       (error: unknown) => explain(context, pod, error),
@@ -47,7 +50,7 @@ async function force({ kube, tell }: Context, pod: Pod, gracePeriodSeconds: numb
   await tell({ on: [refTo(pods, pod)], type: 'Normal', reason: 'Disrupted', message });
 }
 
-async function explain({ kube }: Context, pod: Pod, error: unknown): Promise<Blocker | undefined> {
+async function explain({ kube }: Context, pod: Pod, error: unknown): Promise<Blocking | undefined> {
   if (!(error instanceof KubeError)) throw error;
   // The pod is gone, or its name now belongs to another.
   if (error.code === 404 || error.code === 409) return undefined;
@@ -55,12 +58,14 @@ async function explain({ kube }: Context, pod: Pod, error: unknown): Promise<Blo
   // A 429 may also be throttling, and a 500 anything, so neither is put down to a budget without evidence.
   const denied = error.status.details?.causes?.some(({ reason }) => reason === 'DisruptionBudget');
   const { namespace } = pod.metadata;
-  const over = denied || error.code === 500 ? budgetsOver(pod, await kube.list(budgets, { namespace })) : [];
+  const found = denied || error.code === 500 ? budgetsOver(pod, await kube.list(budgets, { namespace })) : [];
+  const over = found.map(({ metadata }) => qualifiedName(metadata));
+  const objects = [...found.map((budget) => refTo(budgets, budget)), refTo(pods, pod)];
   if (over.length > 1) {
     const why = `cannot be evicted while more than one PodDisruptionBudget selects it: ${over.join(', ')}`;
-    return { ...blocker(pod, why), budgets: over };
+    return { ...blocker(pod, why), budgets: over, objects };
   }
   return denied && over[0]
-    ? { ...blocker(pod, `is protected by PodDisruptionBudget ${over[0]}`), budgets: over }
+    ? { ...blocker(pod, `is protected by PodDisruptionBudget ${over[0]}`), budgets: over, objects }
     : blocker(pod, `could not be removed: ${error.message}`);
 }

@@ -19,8 +19,8 @@ const OUT_OF_LOAD_BALANCERS = { 'node.kubernetes.io/exclude-from-external-load-b
 
 export interface Round {
   status: DrainStatus;
-  /** To be told when they are news. */
-  events?: Omit<KubeEvent, 'on'>[];
+  /** To be told when they are news: to the Node, its claim and any object that they name. */
+  events?: KubeEvent[];
 }
 
 /** One look at a draining Node: taint it, remove the pods whose turn it is, and see what is left. */
@@ -36,12 +36,20 @@ export async function drainRound(context: Context, found: DeletingNode, deadline
   const blockers = (await removePods(context, plan)).slice(0, MAX_BLOCKERS);
 
   if (blockers.length > 0) {
-    const messages = blockers.map(describeBlocker);
-    const detail = `Blocked: ${messages.join('; ')}`;
+    const detail = `Blocked: ${blockers.map(describeBlocker).join('; ')}`;
     await record(context, found, pending('Drained', 'Draining', detail));
     return {
-      status: { phase: 'Blocked', detail, blockers },
-      events: messages.map((message) => ({ type: 'Warning', reason: 'FailedDraining', message })),
+      status: {
+        phase: 'Blocked',
+        detail,
+        blockers: blockers.map(({ pod, why, budgets }) => ({ pod, why, budgets })),
+      },
+      events: blockers.map((blocker) => ({
+        on: blocker.objects ?? [],
+        type: 'Warning',
+        reason: 'FailedDraining',
+        message: describeBlocker(blocker),
+      })),
     };
   }
   if (plan.awaited.length > 0 || (now < taintedAt(node) + SETTLING && !overdue)) {
@@ -62,7 +70,7 @@ export async function drainRound(context: Context, found: DeletingNode, deadline
   }
   const reason = 'AwaitingVolumeDetachment';
   await record(context, found, met('Drained'), pending('VolumesDetached', reason, message));
-  return { status: drainStatus('Detaching', message), events: [{ type: 'Normal', reason, message }] };
+  return { status: drainStatus('Detaching', message), events: [{ on: [], type: 'Normal', reason, message }] };
 }
 
 /** Records that the machine may go. */

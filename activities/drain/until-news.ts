@@ -5,6 +5,7 @@ import { annotatedDeadline, deadlineOf } from '../../domain/drain/deadline.ts';
 import type { DeletingNode } from '../../domain/drain/deleting-node.ts';
 import { drainStatus, type DrainStatus } from '../../domain/drain/progress.ts';
 import { messageOf } from '../../domain/errors.ts';
+import type { KubeEvent } from '../../domain/event.ts';
 import { isTrue, rfc3339 } from '../../domain/kubernetes.ts';
 import { earliest } from '../../domain/time.ts';
 import { nodeClaims, nodes, refTo } from '../../kubernetes/resources.ts';
@@ -77,7 +78,12 @@ async function announce(
   deadline?: number,
 ): Promise<void> {
   const on = [refTo(nodes, node), ...(claim ? [refTo(nodeClaims, claim)] : [])];
-  await Promise.all(events.map((event) => tell({ on, ...event }, { recurring: true })));
+  const inNamespace = (event: KubeEvent): KubeEvent => ({
+    ...event,
+    message: `Node ${node.metadata.name} cannot be drained: ${event.message}`,
+  });
+  const all = events.flatMap((event) => [{ ...event, on }, inNamespace(event)]);
+  await Promise.all(all.map((event) => tell(event, { recurring: true })));
   if (deadline === undefined) return;
   const message = `All pods will be deleted by ${rfc3339(deadline)}`;
   await tell({ on, type: 'Warning', reason: 'TerminationGracePeriodExpiring', message });

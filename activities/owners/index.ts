@@ -1,16 +1,20 @@
 import type { News } from '../../domain/capacity/messages.ts';
+import { messageOf } from '../../domain/errors.ts';
 import type { KubeEvent } from '../../domain/event.ts';
-import { sameOwner, type WorkloadOwner } from '../../domain/owner.ts';
+import { STATUS } from '../../domain/labels.ts';
+import { ownerKey, sameOwner, type WorkloadOwner } from '../../domain/owner.ts';
 import type { Answer } from '../../domain/owners/answer.ts';
 import type { CloudView } from '../../domain/owners/observation.ts';
 import { reconcile, type NeedsCloud, type WorkloadStep } from '../../domain/owners/reconcile.ts';
 import type { WorkloadRecord } from '../../domain/owners/record.ts';
 import { isSpareComing } from '../../domain/owners/spares.ts';
-import { summarise, type WorkloadSummary } from '../../domain/owners/status.ts';
+import { statusToShow, summarise, type WorkloadSummary } from '../../domain/owners/status.ts';
 import { ownershipOf } from '../../domain/ownership.ts';
 import { misfit } from '../../domain/planning/fit.ts';
 import type { Spec } from '../../domain/protocol.ts';
 import { mergeVersions, type Versions } from '../../domain/versions.ts';
+import { adapterFor } from '../../domain/workloads/index.ts';
+import { isKubeError } from '../../kubernetes/transport.ts';
 import { poolAt } from '../../workflows/ids.ts';
 import * as messages from '../../workflows/messages.ts';
 import { shared } from '../batch.ts';
@@ -30,15 +34,18 @@ export interface Outbox {
   news?: News[];
 }
 
+type Shown = NonNullable<ReturnType<typeof statusToShow>>;
+
 export interface OwnerActivities {
   reconcileWorkload: (
     record: WorkloadRecord,
     seen: Versions,
     cloud?: CloudView,
-  ) => Promise<NeedsCloud | (WorkloadStep & { summary: WorkloadSummary; seen: Versions })>;
+  ) => Promise<NeedsCloud | (WorkloadStep & { summary: WorkloadSummary; seen: Versions; show?: Shown })>;
   listComingPools: (owner: WorkloadOwner, displaced: string[], seen: Versions) => Promise<CloudView>;
   sendSpecs: (outbox: Outbox) => Promise<void>;
   answerRequest: (answer: Answer) => Promise<void>;
+  showStatus: (shown: Shown) => Promise<void>;
 }
 
 export function ownerActivities(context: Context): OwnerActivities {
@@ -86,12 +93,27 @@ export function ownerActivities(context: Context): OwnerActivities {
       };
       const step = reconcile(record, observation);
       if ('displaced' in step) return step;
-      return { ...step, summary: summarise(step, observation), seen: mergeVersions(seen, cache.versions()) };
+      const summary = summarise(step, observation);
+      return {
+        ...step,
+        summary,
+        show: statusToShow(step, observation, summary),
+        seen: mergeVersions(seen, cache.versions()),
+      };
     },
 
     listComingPools: (owner, displaced, seen) => heartbeating(viewCloud(owner, displaced, seen)),
 
     answerRequest: (answer) => answerRequest(context.kube, answer),
+
+    async showStatus({ on, sentence }) {
+      const patch = { metadata: { uid: on.uid, annotations: { [STATUS]: sentence } } };
+      await heartbeating(context.kube.patch(adapterFor(on).resource, on, patch)).catch((error: unknown) => {
+        // A namesake has taken its place, or a role or a webhook forbids the patch.
+        if (![400, 403, 409, 422].some((code) => isKubeError(error, code))) throw error;
+        context.log.warn({ owner: ownerKey(on), error: messageOf(error) }, `Could not write ${STATUS}`);
+      });
+    },
 
     async sendSpecs({ specs, events = [], news = [] }) {
       await Promise.all([

@@ -38,13 +38,14 @@ export async function createOnLease(context: Observer, record: PoolRecord): Prom
     };
 
   const call = { generation, shape, signature: demand.signature };
+  const sentAt = Date.now();
   const cancelled = cancellationSignal();
   try {
     const isValid = (): boolean => Date.now() < answer.validUntil && !cancelled.aborted;
     const operation = await onlyIf(isValid, () => cloud.createPool(record.name, shape));
     // With no operation, the lease has lapsed or a pool of that name exists: perhaps ours, after a lost reply.
     return operation
-      ? { kind: 'accepted', ...call, operationId: operation.id, owner, wantedSince: demand.since }
+      ? { kind: 'accepted', ...call, operationId: operation.id, owner, wantedSince: demand.since, sentAt }
       : { kind: 'calledOff' };
   } catch (error) {
     if (error instanceof CloudError && counts(error.fault))

@@ -94,11 +94,11 @@ export async function readOccupants(
 ): Promise<Occupant[]> {
   const pods = (await inParallel(nodes, ({ metadata }) => cluster.podsOn(metadata.name))).flat();
   return (await withWorkloads(cluster, pods, settings)).flatMap(({ pods, owner, object }) => {
-    const state = owner ? workloadFacts(owner, object).state : 'finished';
+    const { state = 'finished', object: ref } = owner ? workloadFacts(owner, object) : {};
     const [live, suspended] = [state !== 'finished', state === 'suspended'];
     // Pods that outlive a Deployment, say, were orphaned on purpose, and hold the pool like a stranger's.
     const workload =
-      owner && (live || adapterFor(owner).abandonsPods) ? { owner, live, suspended } : undefined;
+      owner && (live || adapterFor(owner).abandonsPods) ? { owner, live, suspended, object: ref } : undefined;
     return pods.map((pod) => ({ pod, workload }));
   });
 }

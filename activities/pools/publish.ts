@@ -1,4 +1,5 @@
 import type { Effect } from '../../domain/pools/step.ts';
+import { namespaceIn, USE_STATES } from '../../domain/usage/span.ts';
 import { ownerAt } from '../../workflows/ids.ts';
 import type { Context } from '../context.ts';
 
@@ -20,11 +21,28 @@ export async function publish(context: Context, pool: string, effects: Effect[])
         case 'event': {
           const { type, reason, message } = effect.event;
           log[type === 'Warning' ? 'warn' : 'info']({ pool, reason, ...effect.about }, message);
-          return tell(effect.event);
+          return tell(effect.event, { recurring: !effect.repeat });
         }
         case 'created':
           meter.poolCreated(effect.accelerator, effect.wantedSince);
           return;
+        case 'ended': {
+          const { use, from, to, chipHours: byState } = effect;
+          const { user: owner, accelerator, capacity, chips } = use;
+          const chipHours = USE_STATES.reduce((sum, state) => sum + byState[state], 0);
+          const period = { from: new Date(from).toISOString(), to: new Date(to).toISOString() };
+          const record = {
+            pool,
+            owner,
+            namespace: namespaceIn(owner),
+            accelerator,
+            capacity,
+            chips,
+            ...period,
+          };
+          log.info({ ...record, reason: 'NodePoolEnded', chipHours, ...byState }, `Pool ${pool} has ended`);
+          return;
+        }
         case 'deleted': {
           meter.poolDeleted(effect.deletion.reason, effect.deletion.since);
           if (!effect.collected) return;

@@ -51,7 +51,7 @@ export const jobsKeyedConstructor = (jobSet: FullJobSet): object[] =>
 
 /** Public and internal, of this release and the last. `resume` comes after `pause`, to undo it. */
 export const MESSAGE_NAMES = [
-  ...['changed', 'release', 'pause', 'resume', 'clearCoolDowns', 'deadline'],
+  ...['changed', 'release', 'pause', 'resume', 'clearCoolDowns', 'deadline', 'setLimits'],
   ...['request', 'review', 'poolChanged', 'sliceInterrupted', 'news', 'exchange'],
   ...['spec', 'poolStatus', 'adopt', 'admission'],
 ];

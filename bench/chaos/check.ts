@@ -22,6 +22,9 @@ const DECISION_TO_CREATE = 15_000;
 /** How long one failed create keeps others from trying its offering, with room to spare. */
 const SCARCITY_LASTS = 15_000;
 
+/** With fewer pools, one that a worker was killed over is more than a hundredth of the whole. */
+const POOLS_TO_BILL = 50;
+
 const INVARIANTS = {
   duplicate: duplicates,
   leak: leaks,
@@ -32,6 +35,8 @@ const INVARIANTS = {
   starved: unmetDemands,
   stalled: ({ stalls }: Evidence): string[] => stalls.map((step) => `waited in vain for ${step}`),
   limit: exceededLimits,
+  intruder: intruders,
+  usage: wrongBill,
   crash: ({ crashes }: Evidence): string[] => crashes,
 };
 
@@ -223,19 +228,69 @@ function unmetDemands({ demands }: Evidence): string[] {
 }
 
 /** Names the pools of the first moment over a limit, since the logs of a run may be gone. */
-function exceededLimits({ ledger, limits }: Evidence): string[] {
+function exceededLimits({ ledger, limits, pods }: Evidence): string[] {
   return limits.flatMap((limit) => {
     const counts = countsUnder(limit);
-    const isOverBy = (at: number): boolean =>
-      ledger.peakChips((life) => counts(life) && life.acceptedAt <= at) > limit.chips;
-    if (!isOverBy(Infinity)) return [];
+    if (ledger.peakChips(counts) <= limit.chips) return [];
     const lives = ledger.lives().filter(counts);
-    const at = lives.map(({ acceptedAt }) => acceptedAt).find(isOverBy) ?? 0;
+    // A pool is charged to the namespace whose pods land on it.
+    const takenAt = (life: Life): number =>
+      Math.min(
+        ...landedOn(life, pods).flatMap((pod) => (limit.namespace && !isIn(pod, life) ? pod.boundAt : [])),
+      );
+    const isOverBy = (at: number): boolean =>
+      ledger.peakChips((life) => counts(life) && life.acceptedAt <= at && takenAt(life) > at) > limit.chips;
+    const at = lives.map(({ acceptedAt }) => acceptedAt).find(isOverBy);
+    if (at === undefined) return [];
     const standing = lives
       .filter(({ acceptedAt, goneAt = Infinity }) => acceptedAt <= at && goneAt >= at)
       .map(({ name, acceptedAt }) => `${name} from ${time(acceptedAt)}`);
     return `${describePeak(limit, ledger)}: ${standing.join(', ')}`;
   });
+}
+
+const landedOn = (
+  { name, acceptedAt, goneAt = Infinity }: Life,
+  pods: PodRecord[],
+): (PodRecord & { boundAt: number })[] =>
+  pods.flatMap(({ boundAt = -Infinity, ...pod }) =>
+    pod.pool === name && boundAt + ROUNDING > acceptedAt && boundAt < goneAt ? { ...pod, boundAt } : [],
+  );
+
+const isIn = ({ name }: PodRecord, life: Life): boolean => name.startsWith(`${namespaceOf(life) ?? ''}/`);
+
+/** Under `workload` a pool may pass on if it is kept warm, from a request to its job, and among bare pods. */
+function intruders(evidence: Evidence): string[] {
+  const { isolation, pods } = evidence;
+  return madeByUs(evidence).flatMap((life) => {
+    const owner = labelled(life, JOBSET) ?? labelled(life, WORKLOAD);
+    if (isolation === 'none' || !owner) return [];
+    const isMeant = ({ name, workload = '' }: PodRecord): boolean =>
+      isolation === 'namespace' ||
+      workload === owner ||
+      'poolwright.dev/keep-warm' in life.labels ||
+      owner.startsWith(`${workload.replace('/', '/jobset-')}-`) ||
+      (life.labels['poolwright.dev/workload-kind'] === 'pod' && workload === name);
+    return landedOn(life, pods)
+      .filter((pod) => !isIn(pod, life) || !isMeant(pod))
+      .map(({ name }) => `pod ${name} ran on ${life.name}, which was made for ${owner}`);
+  });
+}
+
+function errorOf({ bill }: Evidence): number {
+  const total = (side: 'billed' | 'reported'): number => bill.reduce((sum, pool) => sum + pool[side], 0);
+  return total('reported') / total('billed') - 1;
+}
+
+export const describeBill = (evidence: Evidence): string =>
+  evidence.bill.some(({ billed }) => billed > 0)
+    ? `Over ${evidence.bill.length} pools, usage differs from the ledger by ${(100 * errorOf(evidence)).toFixed(2)}%.`
+    : 'No pool lived wholly between two losses of the database, so usage was not compared.';
+
+function wrongBill(evidence: Evidence): string[] {
+  return evidence.bill.length >= POOLS_TO_BILL && Math.abs(errorOf(evidence)) > 0.01
+    ? [describeBill(evidence)]
+    : [];
 }
 
 export const describePeak = (limit: Limit, ledger: Evidence['ledger']): string =>

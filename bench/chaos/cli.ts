@@ -16,6 +16,11 @@ const options = new Command('npm run chaos --')
   .option('--lifecycles <n>', 'pools to make, at least', atLeast(1), 100)
   .option('--kills <n>', 'workers to kill', atLeast(0), 10)
   .option('--at-once <n>', 'workloads at a time', atLeast(1), 20)
+  .addOption(
+    new Option('--isolation <mode>', 'POOL_ISOLATION')
+      .choices(['none', 'namespace', 'workload'])
+      .default('none'),
+  )
   .option('--no-faults', 'run the workloads alone')
   .option('--dir <path>', 'keep the logs and the evidence in this folder')
   .parse()
@@ -45,5 +50,6 @@ printTable(
   Object.entries(counts).map(([what, count]) => [what, String(count)]),
 );
 print(`\nAt the peak, ${report.peaks.join('; ')}.`);
+print(report.bill);
 for (const { kind, detail } of report.violations) print(`${kind}: ${detail}`);
 if (report.violations.length > 0) process.exitCode = 1;

@@ -50,6 +50,8 @@ export interface Demand {
   metAt?: number;
 }
 
+export type Isolation = 'none' | 'namespace' | 'workload';
+
 export interface Limit {
   accelerator: string;
   /** For AKS, whose records do not name a machine's GPU. */
@@ -84,6 +86,9 @@ export interface Evidence {
   /** JobSets that are past a limit on their input. */
   oversized: string[];
   remains: Remains;
+  isolation: Isolation;
+  /** Chip-seconds by the cloud's ledger and by the product, which is the one thing here that it says of itself. */
+  bill: { pool: string; billed: number; reported: number }[];
   /** Workers that ended without being killed. */
   crashes: string[];
 }

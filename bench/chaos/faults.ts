@@ -3,6 +3,7 @@ import type { ApiProxy } from '../../sandbox/control-plane/proxy.ts';
 import { CLUSTER_ID, type Sandbox } from '../../sandbox/sandbox.ts';
 import { eventually } from '../../sandbox/wait.ts';
 import { JUNK, MESSAGE_NAMES, sendJunk } from './bad-inputs.ts';
+import type { Bill } from './bill.ts';
 import type { Crew } from './crew.ts';
 import type { Dice } from './dice.ts';
 import { NOTICE } from './setting.ts';
@@ -14,6 +15,7 @@ export interface Target {
   sandbox: Sandbox;
   proxy: ApiProxy;
   crew: Crew;
+  bill: Bill;
   dice: Dice;
 }
 
@@ -24,14 +26,14 @@ export type Fault = (target: Target) => Promise<unknown>;
 export const OUTAGES: Record<string, Fault> = {
   'Temporal restart': ({ sandbox }) => sandbox.restartTemporal(),
   // A pause outlasts both, and the `resume` that was to end it may not.
-  async 'Temporal database lost'({ sandbox }) {
-    await sandbox.restartTemporal({ loseDatabase: true });
+  async 'Temporal database lost'({ sandbox, bill }) {
+    await bill.across(Date.now(), () => sandbox.restartTemporal({ loseDatabase: true }));
     await signalCapacity(sandbox, 'resume');
   },
-  async 'Temporal database restored'({ sandbox, dice }) {
-    const restore = await sandbox.backUpTemporal();
+  async 'Temporal database restored'({ sandbox, bill, dice }) {
+    const [since, restore] = [Date.now(), await sandbox.backUpTemporal()];
     await dice.wait(3000, 12_000);
-    await sandbox.restartTemporal({ restore });
+    await bill.across(since, () => sandbox.restartTemporal({ restore }));
     await signalCapacity(sandbox, 'resume');
   },
   'API server restart': ({ sandbox }) => sandbox.restartApiServer(),

@@ -7,7 +7,7 @@ import { eventually } from '../../sandbox/wait.ts';
 import { apart, jobsKeyedConstructor, OVERSIZED } from './bad-inputs.ts';
 import { playClaim } from './claims.ts';
 import type { Dice } from './dice.ts';
-import { NAMESPACES, type Provider } from './setting.ts';
+import { CAPPED, NAMESPACES, type Provider } from './setting.ts';
 import type { Stage } from './stage.ts';
 
 export type HostileTenant = (stage: Stage, dice: Dice, name: string) => Promise<void>;
@@ -34,10 +34,20 @@ const keyedConstructor: HostileTenant = async (stage, dice, name) => {
   await eventually(() => stage.sandbox.kube.delete(jobSets, jobSet.metadata));
 };
 
+/** It fits the pools of others, and can have none of its own. */
+const overItsLimit: HostileTenant = async (stage, dice, name) => {
+  const { metadata } = await stage.create<JobSet>(
+    tpuJobSet({ name, namespace: CAPPED, topology: '2x2', slices: 2, maxRestarts: 1000 }),
+  );
+  await dice.wait(10_000, 30_000);
+  await eventually(() => stage.sandbox.kube.delete(jobSets, metadata));
+};
+
 /** They come one at a time, beside the ordinary workloads, which must not notice. */
 export const hostileTenantsOn = (provider: Provider): Record<string, HostileTenant> => ({
   'claim named constructor': (stage, dice) => playClaim(stage, dice, 'constructor', { empty: true }),
   ...(provider === 'gke' && {
+    'tenant over its limit': overItsLimit,
     'job-key constructor': keyedConstructor,
     ...Object.fromEntries(
       Object.entries(OVERSIZED).map(([name, manifestOf]) => [name, oversized(manifestOf)]),

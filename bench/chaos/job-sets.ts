@@ -115,10 +115,11 @@ function randomJobSet({ sandbox }: Stage, dice: Dice, name: string): Omit<JobSet
   };
   // The others can land on each other's pools.
   if (dice.chance(0.6)) options.nodeSelector = { ...options.nodeSelector, 'example.com/only-for': name };
-  if (dice.chance(0.3)) {
+  const roll = dice.roll();
+  if (roll < 0.3) {
     options.annotations = { ...options.annotations, 'poolwright.dev/capacity': 'spot,on-demand' };
     options.tolerations = [{ key: 'cloud.google.com/gke-spot', operator: 'Exists' }];
-  } else if (dice.chance(0.3)) {
+  } else if (roll < 0.5) {
     const capacity = dice.pick(['flex-start', 'flex-start,on-demand']);
     options.annotations = { ...options.annotations, 'poolwright.dev/capacity': capacity };
   }

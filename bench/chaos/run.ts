@@ -6,14 +6,24 @@ import { installChartIdentity, kindsValue, RELEASE } from '../../sandbox/chart-i
 import { CUSTOM_KINDS } from '../../sandbox/control-plane/crds.ts';
 import { startSandbox, type Sandbox } from '../../sandbox/sandbox.ts';
 import { shippedNode } from '../../sandbox/worker-process.ts';
-import { check, describePeak, leaks, type Violation } from './check.ts';
+import { Bill } from './bill.ts';
+import { check, describeBill, describePeak, leaks, type Violation } from './check.ts';
 import { playClaim } from './claims.ts';
 import { Crew } from './crew.ts';
 import { Dice } from './dice.ts';
-import type { Evidence } from './evidence.ts';
+import type { Evidence, Isolation } from './evidence.ts';
 import { playJobSet } from './job-sets.ts';
 import { playQueuedJobSet } from './queued.ts';
-import { baitFor, limitsFor, NAMESPACES, NOTICE, POOL_CLASS, settingsFor, type Provider } from './setting.ts';
+import {
+  baitFor,
+  CAPPED,
+  limitsFor,
+  NAMESPACES,
+  NOTICE,
+  POOL_CLASS,
+  settingsFor,
+  type Provider,
+} from './setting.ts';
 import { PATIENCE, Stage } from './stage.ts';
 import { storm } from './storm.ts';
 import { Witness } from './witness.ts';
@@ -30,6 +40,8 @@ export interface ChaosOptions {
   /** Workloads at once. */
   atOnce: number;
   faults: boolean;
+  /** Default: `none`. */
+  isolation?: Isolation;
   /** Where the logs and the evidence stay. Default: nowhere. */
   dir?: string;
   /** The `cli.js` of another build, for the workers. */
@@ -50,6 +62,8 @@ export interface ChaosReport {
   faults: Record<string, number>;
   /** How close each limit came. */
   peaks: string[];
+  /** How close the record of usage came to the cloud's. */
+  bill: string;
   violations: Violation[];
 }
 
@@ -74,7 +88,7 @@ export async function runChaos(options: ChaosOptions): Promise<ChaosReport> {
 }
 
 async function play(sandbox: Sandbox, witness: Witness, options: ChaosOptions): Promise<ChaosReport> {
-  const { cloud, lifecycles, kills, atOnce, cli } = options;
+  const { cloud, lifecycles, kills, atOnce, cli, isolation = 'none' } = options;
   const { ledger } = sandbox.cloud;
   const logs = join(sandbox.dir, 'logs');
   const say = (line: string): void =>
@@ -82,21 +96,23 @@ async function play(sandbox: Sandbox, witness: Witness, options: ChaosOptions): 
   const stage = new Stage(sandbox, witness, say);
   const dice = new Dice(`${cloud} ${options.seed}`);
   const limits = limitsFor(cloud, atOnce);
+  const bill = new Bill(sandbox);
   let made = 0;
 
   const proxy = await sandbox.startProxy();
   const token = await installChartIdentity(sandbox, [
     kindsValue('*'),
+    `settings.POOL_ISOLATION=${isolation}`,
     'jobSets.resourceTypes={nvidia.com/gpu}',
   ]);
   const KUBECONFIG = await sandbox.writeKubeconfig({ token, server: proxy.url });
   const crew = new Crew(sandbox, {
     cli,
     node: await shippedNode(),
-    env: { ...settingsFor(limits), KUBECONFIG, POD_NAMESPACE: RELEASE },
+    env: { ...settingsFor(limits), KUBECONFIG, POD_NAMESPACE: RELEASE, POOL_ISOLATION: isolation },
   });
   await sandbox.apply(
-    NAMESPACES.map((name) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } })),
+    [...NAMESPACES, CAPPED].map((name) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } })),
   );
   const poolClass = await stage.create(POOL_CLASS);
   await sandbox.cloud.seed(...baitFor(cloud));
@@ -108,7 +124,7 @@ async function play(sandbox: Sandbox, witness: Witness, options: ChaosOptions): 
   });
 
   async function weather(): Promise<ChaosReport['faults']> {
-    const target = { sandbox, proxy, crew, stage, dice: dice.fork('storm') };
+    const target = { sandbox, proxy, crew, bill, stage, dice: dice.fork('storm') };
     if (options.faults) return storm({ ...target, lifecycles, kills, say, made: () => made });
     stage.calmSince = Date.now();
     return {};
@@ -140,7 +156,7 @@ async function play(sandbox: Sandbox, witness: Witness, options: ChaosOptions): 
   say('the workloads are over');
 
   const { demands, allowances, stalls, oversized, protections } = stage;
-  const evidence = await settled(stage.stuck ? 10_000 : PATIENCE, async () => ({
+  const atRest = await settled(stage.stuck ? 10_000 : PATIENCE, async () => ({
     ...(await witness.testimony()),
     ...{
       ledger,
@@ -152,8 +168,11 @@ async function play(sandbox: Sandbox, witness: Witness, options: ChaosOptions): 
       oversized,
       protections,
       crashes: crew.crashes,
+      isolation,
+      bill: [],
     },
   }));
+  const evidence = { ...atRest, bill: await bill.compare() };
   writeFileSync(join(logs, 'evidence.json'), JSON.stringify({ ...evidence, ledger: ledger.entries }));
   return {
     lifecycles: made,
@@ -168,6 +187,7 @@ async function play(sandbox: Sandbox, witness: Witness, options: ChaosOptions): 
     workloads: played,
     faults,
     peaks: limits.map((limit) => describePeak(limit, ledger)),
+    bill: describeBill(evidence),
     violations: check(evidence),
   };
 }

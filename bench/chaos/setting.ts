@@ -6,6 +6,8 @@ import type { Limit } from './evidence.ts';
 export type Provider = CloudOptions['provider'];
 
 export const NAMESPACES = ['red', 'green', 'blue'] as const;
+/** A namespace whose limit is no chips. */
+export const CAPPED = 'grey';
 export const NOTICE = 6000;
 export const PARTIAL_TIMEOUT = 8000;
 const TPU = 'tpu-v6e-slice';
@@ -38,6 +40,7 @@ export function limitsFor(provider: Provider, atOnce: number): Limit[] {
     { accelerator: GPU, chips: share(0.5, 6) },
     { accelerator: OTHER_TPU, chips: share(0.8, 16) },
     { accelerator: TPU, chips: share(5, 48) },
+    { namespace: CAPPED, accelerator: TPU, chips: 0 },
     ...NAMESPACES.map((namespace) => ({ namespace, accelerator: TPU, chips: share(2, 32) })),
   ];
 }

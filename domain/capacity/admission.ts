@@ -5,7 +5,7 @@ import { leasesOf, placesOf, type Ledger, type Place } from './ledger.ts';
 import { capsOn, describeCap, shortages, Usage, type Cap, type Shortage } from './limits.ts';
 import type { Holding, Option, Policy } from './messages.ts';
 import { choose } from './scarcity.ts';
-import type { Wait } from './wait.ts';
+import type { Line, Wait } from './wait.ts';
 
 /** A pool that does not take up its lease in this time has gone away. */
 const OFFER_STANDS = 30_000;
@@ -13,6 +13,7 @@ const OFFER_STANDS = 30_000;
 export const YIELD_WITHIN = 30_000;
 /** Further back, a pool learns its new place when it renews it, or each lease would wake the whole line. */
 const PLACES_TOLD = 10;
+const OWNERS_NAMED = 3;
 
 /** The order of service: those who have part of their share, then priority, then age. */
 export const inOrder = (ledger: Ledger, usage = new Usage(ledger)): Place[] =>
@@ -25,21 +26,42 @@ export const inOrder = (ledger: Ledger, usage = new Usage(ledger)): Place[] =>
   );
 
 /** What a pool is woken to tell its user when it changes. Waits for a turn or a probe change too often. */
-function gistOf(wait: Wait): string | number {
-  if (wait.kind === 'Line')
-    return Math.min(PLACES_TOLD + 1, Math.max(...wait.lines.map(({ place }) => place)));
+function gistOf(wait: Wait): string {
+  if (wait.kind === 'Line') {
+    const place = Math.max(...wait.lines.map((line) => line.place));
+    const named = wait.lines.map(({ cap, ahead, holders }) => [cap.chips, ahead, holders?.[0]?.[0]]);
+    return place > PLACES_TOLD ? 'far back' : JSON.stringify([place, named]);
+  }
   return wait.kind === 'Turn' || wait.kind === 'Capacity' ? '' : wait.kind;
 }
 
 /** Serves the queue. Each place ends with a lease on offer, or with what it waits for. */
-export function admit(ledger: Ledger, { limits, concurrency }: Policy, paused: boolean, now: number): void {
+export function admit(
+  ledger: Ledger,
+  { limits, concurrency, cooldown }: Policy,
+  paused: boolean,
+  now: number,
+): void {
   if (placesOf(ledger).length === 0) return;
-  const usage = new Usage(ledger);
   /** By cap, the place of each owner. */
   const lines = new Map<string, Map<string, number>>();
+  const holders = new Map<string, Line['holders']>();
   const creates = leasesOf(ledger).filter((lease) => lease.state !== 'held');
   const probes = creates.flatMap(({ probe, holding }) => (probe ? holding.offering : []));
   let creating = creates.length;
+
+  // Chips are of no use to an owner that holds none and cannot get machines, so it stands aside until its next try.
+  const holding = new Set(leasesOf(ledger).map((lease) => lease.holding.owner));
+  const standingAside = new Map<Place, Wait>();
+  for (const place of placesOf(ledger)) {
+    const { owner, options, createdAt } = place.request;
+    if (holding.has(owner) || now < createdAt + cooldown) continue;
+    const option = choose(options, ledger.coolDowns, probes, now);
+    if (!('kind' in option)) continue;
+    standingAside.set(place, option);
+    place.admitted = false;
+  }
+  const usage = new Usage(ledger);
 
   for (const place of inOrder(ledger, usage)) {
     const wait = serve(place);
@@ -51,7 +73,7 @@ export function admit(ledger: Ledger, { limits, concurrency }: Policy, paused: b
 
   function serve(place: Place): Wait | undefined {
     if (paused) return { kind: 'Pause' };
-    const options = withinLimits(place);
+    const options = standingAside.get(place) ?? withinLimits(place);
     if ('kind' in options) return options;
     const option = choose(options, ledger.coolDowns, probes, now);
     if ('kind' in option) return option;
@@ -91,10 +113,14 @@ export function admit(ledger: Ledger, { limits, concurrency }: Policy, paused: b
     }
     const joined = short.map(({ cap, needed, free }) => {
       const line = lines.get(describeCap(cap)) ?? new Map<string, number>();
-      if (line.size === 0) askToYield(ledger, needed - free, (holding) => isUnder(cap, holding), now);
+      if (line.size === 0) {
+        askToYield(ledger, needed - free, (held) => isUnder(cap, held), now);
+        holders.set(describeCap(cap), largestHolders(ledger, cap));
+      }
       const place = line.get(owner) ?? line.size + 1;
       lines.set(describeCap(cap), line.set(owner, place));
-      return { cap, place, needed, free };
+      const ahead = firstOf(line.keys(), Math.min(OWNERS_NAMED, place - 1));
+      return { cap, place, needed, free, ahead, holders: holders.get(describeCap(cap)) };
     });
     return { kind: 'Line', lines: joined };
   }
@@ -102,20 +128,31 @@ export function admit(ledger: Ledger, { limits, concurrency }: Policy, paused: b
   function offer({ request, admitted }: Place, { offering, accelerator, chips }: Option): void {
     const { pool, generation, owner, namespace, whole } = request;
     const probe = ledger.coolDowns.some(({ scope }) => covers(scope, offering));
-    const holding = { owner, namespace, offering, accelerator, chips };
+    const held = { owner, namespace, offering, accelerator, chips };
     const share = admitted ? whole : undefined;
     ledger.pools.set(pool, {
       generation,
-      lease: { state: 'offered', holding, share, probe, expiresAt: now + OFFER_STANDS },
+      lease: { state: 'offered', holding: held, share, probe, expiresAt: now + OFFER_STANDS },
     });
     creating++;
     if (probe) probes.push(offering);
-    usage.hold(holding);
+    usage.hold(held);
   }
 }
 
 const isUnder = (cap: Cap, { accelerator, namespace }: Holding): boolean =>
   accelerator === cap.accelerator && (cap.namespace === undefined || cap.namespace === namespace);
+
+const firstOf = <T>(items: Iterator<T, undefined>, count: number): T[] =>
+  Array.from({ length: count }, () => items.next().value as T);
+
+function largestHolders(ledger: Ledger, cap: Cap): Line['holders'] {
+  const held = leasesOf(ledger).flatMap(({ holding }) => (isUnder(cap, holding) ? holding : []));
+  return [...groupBy(held, ({ owner }) => owner)]
+    .map(([owner, some]): [string, number] => [owner, some.reduce((sum, { chips }) => sum + chips, 0)])
+    .sort(([a, mine], [b, theirs]) => theirs - mine || (a < b ? -1 : 1))
+    .slice(0, OWNERS_NAMED);
+}
 
 /** Only a quota on the whole region is shared between accelerators. */
 function freeQuota(ledger: Ledger, now: number): void {

@@ -84,7 +84,6 @@ export function applyCount(ledger: Ledger, { startedAt, fence, present, absent }
   ledger.countedAt = startedAt;
 }
 
+/** Whose pods are on a pool only its own report can say. */
 const isCharged = (known: Holding, found: Holding): boolean =>
-  known.accelerator === found.accelerator &&
-  known.chips === found.chips &&
-  known.namespace === found.namespace;
+  known.accelerator === found.accelerator && known.chips === found.chips;

@@ -8,8 +8,8 @@ export const optionOf = (shape: PoolShape): Option => ({
   chips: chipsOf(shape),
 });
 
-export const holdingOf = (shape: PoolShape, madeFor: Owner, user: Owner): Holding => ({
+export const holdingOf = (shape: PoolShape, user: Owner): Holding => ({
   ...optionOf(shape),
   owner: ownerKey(user),
-  namespace: isWorkload(madeFor) ? madeFor.namespace : undefined,
+  namespace: isWorkload(user) ? user.namespace : undefined,
 });

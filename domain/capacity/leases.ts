@@ -5,6 +5,7 @@ import { admit, YIELD_WITHIN } from './admission.ts';
 import { covers, scopeOf } from './cool-downs.ts';
 import { checkFence, countDueAt } from './count.ts';
 import { isLimited, leasesOf, placesOf, settlingTime, type Entry, type Ledger } from './ledger.ts';
+import { overlay } from './live-limits.ts';
 import type { Answer, News, NewsBatch, Option, Policy, Report, Request, RequestBatch } from './messages.ts';
 import { coolDown, expireCoolDowns, noteReturn, noteSuccessfulProbe } from './scarcity.ts';
 
@@ -15,16 +16,38 @@ const RENEW = { least: 2 * 60_000, perPool: 2000, most: 8 * 60_000 };
 const LATE_MESSAGES_WITHIN = 2 * 60_000;
 const MAX_CONTENDERS = 100;
 
-function adopt(ledger: Ledger, policy: Policy): void {
-  ledger.policy = policy;
-  // Without limits the ledger forgets running pools.
+function adopt(
+  ledger: Ledger,
+  policy: Policy | undefined,
+  stated: Partial<Ledger['stated']>,
+  now: number,
+): void {
+  const wasUnlimited = ledger.policy !== undefined && !isLimited(ledger);
+  ledger.stated = { settings: [], live: [], ...ledger.stated, ...stated };
+  ledger.policy = policy && { ...policy, limits: overlay(ledger.stated.settings, ledger.stated.live) };
+  // Without limits the ledger forgets running pools, and creates that may yet land.
   if (!isLimited(ledger)) ledger.countedAt = undefined;
+  else if (wasUnlimited) Object.assign(ledger, { blindUntil: now, resync: true });
+}
+
+export function setLiveLimits(
+  ledger: Ledger,
+  live: Policy['limits'],
+  problem: string | undefined,
+  now: number,
+): void {
+  adopt(ledger, ledger.policy, { live, problem }, now);
 }
 
 export function requestLeases(ledger: Ledger, batch: RequestBatch, now: number): Answer[] {
   const { policy, requests, fence } = batch;
   const paused = ledger.paused || batch.paused;
-  adopt(ledger, policy);
+  adopt(
+    ledger,
+    policy,
+    { settings: policy.limits, ...(batch.liveLimits && { live: batch.liveLimits }) },
+    now,
+  );
   if (fence) checkFence(ledger, fence, now);
   const turnedAway = requests.map((request) => enqueue(ledger, request, paused, now));
   advance(ledger, now, paused);
@@ -80,7 +103,7 @@ export function applyNews(
   now: number,
   paused = ledger.paused,
 ): void {
-  adopt(ledger, policy);
+  adopt(ledger, policy, { settings: policy.limits }, now);
   for (const item of news) apply(ledger, policy, item, now);
   advance(ledger, now, paused);
 }

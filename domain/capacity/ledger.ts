@@ -41,7 +41,10 @@ export interface Entry {
 
 /** What one cluster's pools have to agree on. Its functions update the ledger that they are given. */
 export interface Ledger {
+  /** With the limits in force. */
   policy?: Policy;
+  /** What those are made of: CHIP_LIMITS, and the ConfigMap's over them. */
+  stated?: { settings: Policy['limits']; live: Policy['limits']; problem?: string };
   paused: boolean;
   pools: Map<string, Entry>;
   coolDowns: CoolDown[];

@@ -45,6 +45,7 @@ class Tally {
 export class Usage {
   private readonly charged = new Tally();
   private readonly held = new Tally();
+  private readonly busy = new Tally();
   private readonly heldBy = new Tally();
   private readonly promisedTo = new Tally();
 
@@ -62,6 +63,12 @@ export class Usage {
 
   heldUnder(cap: Cap): number {
     return this.held.get(cap.namespace, cap.accelerator);
+  }
+
+  /** What `under` is made of. Chips that are being made are idle. */
+  partsUnder(cap: Cap): { inUse: number; idle: number; setAside: number } {
+    const [inUse, held] = [this.busy.get(cap.namespace, cap.accelerator), this.heldUnder(cap)];
+    return { inUse, idle: held - inUse, setAside: Math.max(0, this.under(cap) - held) };
   }
 
   /** An owner that has some of its chips goes first, or it could sit on them while another waits for them. */
@@ -88,8 +95,9 @@ export class Usage {
     }
   }
 
-  hold({ owner, namespace, accelerator, chips }: Holding): void {
+  hold({ owner, namespace, accelerator, chips, busy }: Holding): void {
     if (!accelerator) return;
+    if (busy) this.busy.addUnderCaps(namespace, accelerator, chips);
     this.held.addUnderCaps(namespace, accelerator, chips);
     this.heldBy.add(owner, accelerator, chips);
     this.promise(owner, namespace, { [accelerator]: this.heldBy.get(owner, accelerator) });

@@ -52,8 +52,9 @@ const Holding = object({
   ...Machines,
   /** Who uses the pool now. */
   owner: Name,
-  /** The namespace that it was made for, which stays charged with it. */
   namespace: optional(Name),
+  /** A pod runs on it. */
+  busy: optional(boolean()),
   /** `yielding` when it is about to be deleted for another's sake. */
   warm: optional(enums(['idle', 'yielding'])),
 });
@@ -105,12 +106,21 @@ export const News = union([
 ]);
 export type News = Infer<typeof News>;
 
+const Limits = array(object({ namespace: optional(Name), accelerator: Name, chips: number() }));
+
+/** Entries as in CHIP_LIMITS, and the parts of entries before their `=`. */
+export const LimitsEdit = object({
+  set: optional(size(array(Name), 0, 1000)),
+  unset: optional(size(array(Name), 0, 1000)),
+});
+export type LimitsEdit = Infer<typeof LimitsEdit>;
+
 /** Workers send their settings each time, so that a change needs no restart of the workflow. */
 const Policy = object({
   concurrency: number(),
   cooldown: number(),
   retryInitial: number(),
-  limits: array(object({ namespace: optional(Name), accelerator: Name, chips: number() })),
+  limits: Limits,
   /** How long a create call that was already sent may still take effect. */
   callTimeout: number(),
 });
@@ -122,8 +132,9 @@ export type NewsBatch = Infer<typeof NewsBatch>;
 export const RequestBatch = object({
   policy: Policy,
   requests: size(array(Request), 0, MAX_BATCH),
-  /** As the worker has just read it in the ConfigMap. */
+  /** As the worker has just read them in the ConfigMap. */
   paused: boolean(),
+  liveLimits: optional(Limits),
   /**
    * Under limits, a worker stores `next` in Kubernetes before it uses a lease, if `current` is still there.
    * A ledger that does not know `current` has therefore missed a grant: it was reset, or restored.

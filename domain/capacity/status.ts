@@ -1,7 +1,9 @@
+import type { ChipLimit } from '../settings/settings.ts';
 import { inOrder } from './admission.ts';
 import { describeScope, type CoolDown } from './cool-downs.ts';
 import { leasesOf, placesOf, type Ledger } from './ledger.ts';
 import { capsOn, describeCap, Usage, type Cap } from './limits.ts';
+import { overlay } from './live-limits.ts';
 import type { Contender } from './messages.ts';
 import { describeWait } from './wait.ts';
 
@@ -11,7 +13,10 @@ const LISTED = 200;
 export interface CapacitySummary {
   paused: boolean;
   coolDowns: (CoolDown & { offering: string })[];
-  limits: (Cap & { used: number })[];
+  limits: (Cap & { used: number } & ReturnType<Usage['partsUnder']>)[];
+  /** The limits as the operator wrote them, and why an edit of the ConfigMap is ignored. */
+  stated?: (ChipLimit & { source: 'CHIP_LIMITS' | 'ConfigMap' })[];
+  limitsProblem?: string;
   contenders: Contender[];
 }
 
@@ -35,9 +40,24 @@ export function summaryOf(ledger: Ledger, now: number): Omit<CapacityStatus, 'qu
   const coolDowns = ledger.coolDowns.flatMap((each) =>
     each.until > now ? { offering: describeScope(each.scope), ...each } : [],
   );
+  const { settings = [], live = [], problem } = ledger.stated ?? {};
+  const stated = overlay(settings, live).map((limit) => ({
+    ...limit,
+    source: live.includes(limit) ? ('ConfigMap' as const) : ('CHIP_LIMITS' as const),
+  }));
   const counts = `${creating} creating, ${waiting} waiting, ${coolDowns.length} cooling down.`;
   const detail = paused ? `Creates are paused. ${counts}` : counts;
-  return { detail, paused, creating, waiting, coolDowns, limits: limitsInUse(ledger), contenders };
+  return {
+    detail,
+    paused,
+    creating,
+    waiting,
+    coolDowns,
+    limits: limitsInUse(ledger),
+    stated,
+    limitsProblem: problem,
+    contenders,
+  };
 }
 
 export const queueOf = (ledger: Ledger): CapacityStatus['queue'] =>
@@ -60,6 +80,13 @@ function limitsInUse(ledger: Ledger): CapacityStatus['limits'] {
     ...leasesOf(ledger).flatMap(({ holding }) =>
       capsOn(limits, holding.accelerator ?? '', holding.namespace),
     ),
+    ...placesOf(ledger).flatMap(({ request }) =>
+      capsOn(limits, request.options[0]?.accelerator ?? '', request.namespace),
+    ),
   ];
-  return [...new Map(caps.map((cap) => [describeCap(cap), { ...cap, used: usage.under(cap) }])).values()];
+  return [...new Map(caps.map((cap) => [describeCap(cap), cap])).values()].map((cap) => ({
+    ...cap,
+    used: usage.under(cap),
+    ...usage.partsUnder(cap),
+  }));
 }

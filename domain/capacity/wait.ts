@@ -1,11 +1,29 @@
 import { clockTime } from '../time.ts';
 import { describeCap, type Cap } from './limits.ts';
 
+export interface Line {
+  cap: Cap;
+  place: number;
+  needed: number;
+  free: number;
+  /** The first few owners in the line, and those that hold the most under the cap. */
+  ahead?: string[];
+  holders?: [owner: string, chips: number][];
+}
+
+function describeLine({ cap, place, needed, free, ahead = [], holders = [] }: Line): string {
+  const more = place - 1 - ahead.length;
+  const behind =
+    ahead.length > 0 ? `, behind ${ahead.join(', ')}${more > 0 ? ` and ${more} other(s)` : ''}` : '';
+  const held = holders.map(([owner, chips]) => `${owner} holds ${chips}`).join(', ');
+  return `it is number ${place} in line for ${describeCap(cap)}, and needs ${needed} with ${free} free${behind}${held && ` (${held})`}`;
+}
+
 /** Why a pool has no lease yet. */
 export type Wait =
   | { kind: 'Pause' | 'Count' }
   | { kind: 'Turn'; concurrency: number }
-  | { kind: 'Line'; lines: { cap: Cap; place: number; needed: number; free: number }[] }
+  | { kind: 'Line'; lines: Line[] }
   /** `alone` is false when only the pools already made for its owner take it over the cap. */
   | { kind: 'TooLarge'; cap: Cap; chips: number; alone: boolean }
   /** With no `until`, another pool is probing. `afterError` when no offering is known to be scarce. */
@@ -37,13 +55,8 @@ export function describeWait(wait: Wait): (typeof ON)[keyof typeof ON] & { detai
         ...ON.Turn,
         detail: `${wait.concurrency} creates are under way, which is all that CONCURRENCY allows`,
       };
-    case 'Line': {
-      const places = wait.lines.map(
-        ({ cap, place, needed, free }) =>
-          `it is number ${place} in line for ${describeCap(cap)}, and needs ${needed} with ${free} free`,
-      );
-      return { ...ON.Limit, detail: places.join('; ') };
-    }
+    case 'Line':
+      return { ...ON.Limit, detail: wait.lines.map(describeLine).join('; ') };
     case 'TooLarge': {
       const { cap, chips, alone } = wait;
       const detail = alone

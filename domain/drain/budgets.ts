@@ -1,4 +1,4 @@
-import { qualifiedName, type KubeObject, type Labels, type Pod, type Requirement } from '../kubernetes.ts';
+import type { KubeObject, Labels, Pod, Requirement } from '../kubernetes.ts';
 import { satisfies } from '../planning/requirements.ts';
 
 export interface Budget extends KubeObject {
@@ -14,5 +14,5 @@ function covers({ spec }: Budget, { metadata: { labels = {} } }: Pod): boolean {
   );
 }
 
-export const budgetsOver = (pod: Pod, budgets: Budget[]): string[] =>
-  budgets.filter((budget) => covers(budget, pod)).map(({ metadata }) => qualifiedName(metadata));
+export const budgetsOver = (pod: Pod, budgets: Budget[]): Budget[] =>
+  budgets.filter((budget) => covers(budget, pod));

@@ -10,7 +10,10 @@ export type Memo = Record<string, unknown> | undefined;
 
 /** `error` is why the latest pass failed, until one succeeds. */
 export type WorkflowStatus = Partial<{ detail: string; error: string }>;
-export type CapacityMemo = Pick<CapacityStatus, 'paused' | 'coolDowns' | 'limits'>;
+export type CapacityMemo = Pick<
+  CapacityStatus,
+  'paused' | 'coolDowns' | 'limits' | 'stated' | 'limitsProblem'
+>;
 
 const text = optional(string());
 const amount = optional(number());
@@ -21,6 +24,7 @@ const Capacity = type({
   paused: boolean(),
   coolDowns: array(type({ offering: string(), until: number() })),
   limits: array(type({ accelerator: string() })),
+  stated: optional(array(type({ accelerator: string() }))),
 });
 const Drain = type({ ...common, phase: string(), deadline: amount });
 const Pool = type({
@@ -50,6 +54,11 @@ export const poolListingIn = (name: string, memo: Memo): PoolListing => ({
 export function capacityIn(memo: Memo, now: number): CapacityMemo | undefined {
   const status = ifValid(memo?.status, Capacity) as CapacityMemo | undefined;
   if (!status) return undefined;
-  const { paused, coolDowns, limits } = status;
-  return { paused, coolDowns: coolDowns.filter(({ until }) => until > now), limits };
+  const { paused, coolDowns, limits, stated, limitsProblem } = status;
+  return {
+    paused,
+    coolDowns: coolDowns.filter(({ until }) => until > now),
+    limits,
+    ...(stated && { stated, limitsProblem }),
+  };
 }

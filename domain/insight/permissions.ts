@@ -61,6 +61,10 @@ const FOR_WORKLOADS = [
   on('kueue.x-k8s.io', 'workloads', WATCH),
 ];
 
+/** For tolerations, and for the status of a pod that is its own workload. */
+const patchingPods = ({ tenants, workloads }: Settings): Permission[] =>
+  tenants.isolation !== 'none' || workloads.kinds.includes('Pod') ? on('', 'pods', ['patch']) : [];
+
 /** What only `doctor` uses, and so what no worker lacks. */
 export const doctorsPermissions = (settings: Settings): Permission[] =>
   providerOf(settings).hasCloud ? on('karpenter.sh', 'nodepools', ['list']) : [];
@@ -73,7 +77,9 @@ export function permissionsFor(settings: Settings): Permission[] {
     IN_OWN_NAMESPACE.map((permission) => ({ ...permission, namespace: settings.namespace })),
     ...[...classes.values()].map(({ group, plural }) => on(group, plural, [...WATCH, 'patch'])),
     ...(providerOf(settings).hasCloud ? [...WITH_A_CLOUD, onWorkloads(settings, ['get', 'list'])] : []),
-    ...(servesWorkloads(settings) ? [...FOR_WORKLOADS, onWorkloads(settings, ['watch'])] : []),
+    ...(servesWorkloads(settings)
+      ? [...FOR_WORKLOADS, onWorkloads(settings, ['watch', 'patch']), patchingPods(settings)]
+      : []),
   ].flat();
 }
 

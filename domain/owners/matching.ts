@@ -22,9 +22,11 @@ export function match(pools: TrackedPool[], { workload, groups, views }: LiveObs
   const waiting = groups.filter(({ state }) => state === 'waiting');
 
   const byGroup = groupBy(free, ({ group }) => group);
-  const own = waiting.map(({ name, signature }) =>
-    byGroup.get(name)?.find((pool) => !pool.borrowed || pool.signature === signature),
-  );
+  const own = waiting.map(({ name, signature }) => {
+    const named = byGroup.get(name)?.filter((pool) => !pool.borrowed || pool.signature === signature);
+    // A create cannot be called back, so the group stays with the pool that was asked for it.
+    return named?.find(({ spec }) => spec?.intent === 'Provision') ?? named?.[0];
+  });
   const spokenFor = new Set(own);
   const expected = new Set(groups.filter(({ state }) => state === 'pending').map(({ name }) => name));
   const rest = free.filter((pool) => !spokenFor.has(pool) && !expected.has(pool.group ?? ''));

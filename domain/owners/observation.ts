@@ -9,8 +9,8 @@ export interface Group extends PodGroup {
   pool?: string;
   /** Something other than a lack of Nodes keeps it from running, for now. */
   obstacle?: string;
-  /** The pools of its request are on their way. */
-  booked?: boolean;
+  /** The pools of its request are on their way, or the scheduler has yet to see its tolerations. */
+  heldBack?: boolean;
 }
 
 /** A pool as its Nodes show it, or the cloud's list while it has none. */

@@ -17,14 +17,13 @@ import { isMoving, place } from './placement.ts';
 import type { TrackedPool, WorkloadRecord } from './record.ts';
 import { runEnds } from './run-ends.ts';
 import { surplusOf } from './surplus.ts';
+import { RETELL, tell } from './telling.ts';
 import { track } from './tracking.ts';
 import { judgeUnplaced } from './unplaced.ts';
 import { isGivenUp, judgeUnused, standingVerdicts } from './unused.ts';
 
 /** A workload this young has only pools of the first name, which a spec finds again by itself. */
 const TOO_YOUNG_TO_FORGET = 5000;
-/** Events expire after an hour. */
-const RETELL = 30 * 60_000;
 const REFUSALS_TOLD = 20;
 const PODS_TOLD = 10;
 const LOOK_AT_LEAST_AFTER = 2000;
@@ -104,7 +103,7 @@ function standDown(record: WorkloadRecord, seen: WorkloadObservation): Decision 
     .map((pool) => withSpec({ ...pool, retiring: undefined }, desiredOf(record, pool, seen), seen.now));
   const { notBefore, turnedDown } = record.placement;
   return {
-    record: { ...record, pools, placement: { notBefore, turnedDown } },
+    record: { ...record, pools, placement: { notBefore, turnedDown }, told: undefined },
     events: [],
     news: [],
     lookAt: [],
@@ -123,10 +122,11 @@ function serveAll(record: WorkloadRecord, seen: LiveObservation): Decision | Nee
     message,
   }));
   const ending = runEnds(seen);
+  const { told, ...standing } = tell(decision.record, seen);
   // Nothing signals that a volume has been bound, or that a preemption or a request has come to nothing.
   const blocked = seen.groups.filter(
-    ({ state, pod, obstacle, booked }) =>
-      obstacle ?? booked ?? (state === 'pending' && pod.status?.nominatedNodeName),
+    ({ state, pod, obstacle, heldBack }) =>
+      obstacle ?? heldBack ?? (state === 'pending' && pod.status?.nominatedNodeName),
   );
   // Nor that a class has been put right.
   const cloudRefused = decision.record.pools.some(({ status }) => status?.phase === 'Refused');
@@ -139,11 +139,13 @@ function serveAll(record: WorkloadRecord, seen: LiveObservation): Decision | Nee
   );
   return {
     ...decision,
-    events: [...decision.events, ...said.events, ...broken, ...ending.events],
+    record: { ...decision.record, told },
+    events: [...standing.events, ...decision.events, ...said.events, ...broken, ...ending.events],
     lookAt: [
       ...decision.lookAt,
       ...said.lookAt,
       ...ending.lookAt,
+      ...standing.lookAt,
       ...(seen.workload.lookAt ?? []),
       ...vacating.map(({ since }) => nextLook(since, seen.now, LOOK_AT_LEAST_AFTER)),
       ...[...blocked, ...awaitingClass].map(({ pod }) =>
@@ -227,11 +229,14 @@ function withSpecs(
 ): TrackedPool[] {
   const waiters = new Map(matches.map(({ pool, group }) => [pool, group]));
   const placed = new Set(seen.groups.flatMap(({ name, state }) => (state === 'pending' ? [] : name)));
+  const hosting = new Set(seen.groups.flatMap(({ state, pool }) => (state === 'bound' ? pool : [])));
   const surplus = surplusOf(record.pools, matches, seen);
 
   function desired(pool: TrackedPool): Desired {
     const { name, spec } = pool;
-    const keep = desiredOf(record, pool, seen);
+    const base = desiredOf(record, pool, seen);
+    // The pool keeps the record of its busy and idle time.
+    const keep = hosting.has(name) ? { ...base, revision: `${base.revision} busy` } : base;
     const waiter = waiters.get(name);
     const retirement =
       pool.retiring ??

@@ -73,6 +73,10 @@ export interface WorkloadRecord {
   unplaced: { group: string; since: number }[];
   /** When each refusal was last an Event. */
   refusals: { key: string; at: number }[];
+  /** The same for what else holds now. */
+  told?: { message: string; at: number }[];
+  /** What we last wrote in its status annotation. */
+  shown?: string;
 }
 
 export type OwnerMessage = { report: PoolReport } | { interrupted: string; at: number };
@@ -103,6 +107,7 @@ export const inheritedRecord = (
 export function withMessages(record: WorkloadRecord, messages: OwnerMessage[], now: number): WorkloadRecord {
   const pools = new Map(record.pools.map((pool) => [pool.name, pool]));
   const names = { NameTaken: new Set(record.takenNames), Gone: new Set(record.goneNames) };
+  let speaker = record.pools.find(({ status }) => status?.waiting)?.name;
 
   for (const message of messages) {
     const name = 'report' in message ? message.report.name : message.interrupted;
@@ -112,7 +117,8 @@ export function withMessages(record: WorkloadRecord, messages: OwnerMessage[], n
       continue;
     }
 
-    const report = pools.size > WORDY_POOLS ? abridged(message.report) : message.report;
+    speaker ??= message.report.waiting && name;
+    const report = pools.size > WORDY_POOLS && name !== speaker ? abridged(message.report) : message.report;
     const { phase, observedGeneration, group, blocked } = report;
     const pool = withStatus(known, report);
     if (pool === known) continue;
@@ -143,6 +149,7 @@ export function withMessages(record: WorkloadRecord, messages: OwnerMessage[], n
   };
 }
 
+/** The first pool that waits speaks for the rest, and keeps its whole sentence. */
 const abridged = ({ detail, failure, ...rest }: PoolReport): PoolReport => ({
   ...rest,
   detail: detail.slice(0, BRIEF_DETAIL),

@@ -1,11 +1,15 @@
 import { groupBy } from '../list.ts';
+import { isRequest, type WorkloadOwner } from '../owner.ts';
 import type { PoolReport } from '../protocol.ts';
+import { plain } from '../text.ts';
 import { clockTime } from '../time.ts';
 import type { Lifecycle } from '../workloads/workload.ts';
 import type { WorkloadObservation } from './observation.ts';
 import type { WorkloadStep } from './reconcile.ts';
 import { brokenHosts } from './broken-hosts.ts';
 import type { Placement, TrackedPool, WorkloadRecord } from './record.ts';
+
+const LONGEST_STATUS = 1000;
 
 export interface WorkloadSummary {
   detail: string;
@@ -60,6 +64,19 @@ export const whyWaiting = ({ pools }: WorkloadRecord): string | undefined =>
         status?.phase === 'Refused' ||
         (status?.phase === 'Ready' && status.scarce)),
   )?.status?.detail;
+
+/** The status annotation that a workload should have now, if that is a change. Null takes it off. */
+export function statusToShow(
+  { record, done, refusal }: WorkloadStep,
+  { workload }: WorkloadObservation,
+  { detail }: WorkloadSummary,
+): { on: WorkloadOwner; sentence: string | null } | undefined {
+  // A request has its conditions.
+  if (!workload || isRequest(workload.owner)) return undefined;
+  const sentence =
+    workload.state === 'finished' || (done && !refusal) ? null : plain(detail).slice(0, LONGEST_STATUS);
+  return sentence === (record.shown ?? null) ? undefined : { on: workload.owner, sentence };
+}
 
 export function summarise(
   { record, refusal, reply }: WorkloadStep,

@@ -11,7 +11,7 @@ export function surplusOf(
   const byName = new Map(groups.map((group) => [group.name, group]));
   const own = pools.filter(({ borrowed }) => !borrowed);
   const inUse = new Set([...groups, ...matches].map(({ pool }) => pool));
-  const provided = new Set(matches.flatMap(({ group, pool }) => (pool ? group.name : [])));
+  const awaited = new Map(matches.map(({ group, pool }) => [group.name, pool]));
   // A group that has no pods, as in a restart, may be about to need any of them.
   const settled = own.every(
     ({ group }) => group === undefined || byName.has(group) || workload.hasDropped(group),
@@ -26,10 +26,10 @@ export function surplusOf(
     const { taken = false, occupant } = views.get(pool.name) ?? {};
     // Pods that are on it with no group of their own are those that their group's first pod left behind.
     if (!group) return judged && workload.hasDropped(pool.group) && (taken || !occupant);
-    return (
-      (taken && provided.has(group.name)) ||
-      (settled && group.state === 'bound' && (taken || !wanted.has(group.signature)))
-    );
+    const other = awaited.get(group.name);
+    // The other pool may be waiting for this one's chips.
+    if (other) return taken || (settled && !views.has(other));
+    return settled && group.state === 'bound' && (taken || !wanted.has(group.signature));
   }
   return new Set(own.filter((pool) => !inUse.has(pool.name) && isUnneeded(pool)).map(({ name }) => name));
 }

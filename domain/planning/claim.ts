@@ -10,6 +10,7 @@ import type { Offering, PoolSpec } from '../pool.ts';
 import { providerOf } from '../providers/index.ts';
 import { GIB } from '../quantity.ts';
 import type { Settings } from '../settings/settings.ts';
+import { tagged } from '../tenants/tags.ts';
 import { offeringsFor } from './claim-offerings.ts';
 import { admits, listed, requested, unmet } from './claim-requirements.ts';
 import { checkedSize, claimPastLimit, enforce } from './limits.ts';
@@ -33,7 +34,9 @@ export const planClaim = (claim: NodeClaim, nodeClass: NodeClass | undefined, co
     checkSpec(claim);
 
     const offerings = offeringsFor(claim, machineTypesFor(claim, settings), poolClass, settings);
-    const choices = offerings.map((offering) => specFor(claim, offering, poolClass, context));
+    const choices = offerings.map((offering) =>
+      tagged(specFor(claim, offering, poolClass, context), settings),
+    );
     return { choices: checkedSize(choices) };
   });
 

@@ -3,6 +3,7 @@ import { ownershipLabels } from '../ownership.ts';
 import type { PlanContext, Refusal } from '../plan.ts';
 import type { PoolSpec } from '../pool.ts';
 import { providerOf } from '../providers/index.ts';
+import { tagged } from '../tenants/tags.ts';
 import { checkedSize } from './limits.ts';
 import { type ManualInput, readManualInput } from './manual-input.ts';
 import { isOurKey, isSystemKey } from './node-labels.ts';
@@ -23,11 +24,8 @@ export const planManual = (typed: unknown, { settings, clusterUid, now }: PlanCo
     if (rule) wrong('name', name, `it must be ${rule}`);
     const owned = ownershipLabels({ kind: 'Manual', name, expiresAt: now + ttl }, { clusterUid, now });
     const labels = checkedLabels({ ...labelsOf(input), ...owned });
-    return {
-      name,
-      ttl,
-      choices: checkedSize(provider.manualPools(input, labels, settings.defaults, settings.cloud)),
-    };
+    const pools = provider.manualPools(input, labels, settings.defaults, settings.cloud);
+    return { name, ttl, choices: checkedSize(pools.map((pool) => tagged(pool, settings))) };
   });
 
 function labelsOf({ labels = {} }: ManualInput): Labels {

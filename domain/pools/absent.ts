@@ -46,7 +46,7 @@ export function decideAbsent(before: PoolRecord, owner: Owner | undefined, env: 
   if (!wanted || (next.phase === 'Refused' && spec.owner.kind === 'Manual'))
     return act({ do: 'finish' }, next);
 
-  const reminding = { ...record, state: next, reported: { lease: record.reported.lease } };
+  const reminding = { ...record, state: next, reported: { ...record.reported, status: undefined } };
   return { record: reminding, effects: [], action: { do: 'wait', until: env.now + REMIND_OWNER } };
 }
 

@@ -1,6 +1,6 @@
 import { parseDuration } from '../duration.ts';
 import { hasTaint, type Labels, type Node, type Taint } from '../kubernetes.ts';
-import { FOLLOWS, FOLLOWS_WORKLOAD, KEEP, KEEP_WARM, RELEASING } from '../labels.ts';
+import { FOLLOWS, FOLLOWS_WORKLOAD, KEEP, KEEP_WARM, RELEASING, WORKLOAD_TAINT } from '../labels.ts';
 import { ownerKey, workloadKeyed, type Owner, type WorkloadOwner } from '../owner.ts';
 import { ownershipOf, type Ours } from '../ownership.ts';
 import type { CloudPool } from '../pool.ts';
@@ -18,6 +18,8 @@ export interface NodeMarks {
   warmUntil?: number;
   /** The owner's `keep-warm`, for when its object is no longer there to read. */
   keepWarm?: number;
+  /** The value of the taint for one workload. Null lifts it, and without this it stays as it is. */
+  keptFor?: string | null;
 }
 
 export function marksOn(nodes: Node[]): NodeMarks {
@@ -51,7 +53,7 @@ export const isKept = (poolLabels: Labels, nodes: Node[]): boolean =>
 
 /** The merge patch that gives a Node these marks, or undefined when it has them. */
 export function markPatch(node: Node, marks: NodeMarks): { metadata: object; spec: object } | undefined {
-  const { releasing = false, follows, warmUntil, keepWarm } = marks;
+  const { releasing = false, follows, warmUntil, keepWarm, keptFor } = marks;
   const key = follows && ownerKey(follows);
   const annotations = {
     [FOLLOWS]: key?.startsWith(JOBSET) ? key.slice(JOBSET.length) : null,
@@ -62,7 +64,13 @@ export function markPatch(node: Node, marks: NodeMarks): { metadata: object; spe
   const annotated = Object.entries(annotations).every(
     ([key, value]) => (node.metadata.annotations?.[key] ?? null) === value,
   );
-  if (annotated && isReleasing(node) === releasing) return undefined;
-  const others = (node.spec.taints ?? []).filter(({ key }) => key !== RELEASING);
-  return { metadata: { annotations }, spec: { taints: releasing ? [...others, RELEASING_TAINT] : others } };
+  const present = node.spec.taints?.find(({ key }) => key === WORKLOAD_TAINT)?.value ?? null;
+  const value = keptFor === undefined ? present : keptFor;
+  if (annotated && isReleasing(node) === releasing && value === present) return undefined;
+  const taints: Taint[] = [
+    ...(node.spec.taints ?? []).filter(({ key }) => key !== RELEASING && key !== WORKLOAD_TAINT),
+    ...(value === null ? [] : [{ key: WORKLOAD_TAINT, value, effect: 'NoSchedule' } as const]),
+    ...(releasing ? [RELEASING_TAINT] : []),
+  ];
+  return { metadata: { annotations }, spec: { taints } };
 }

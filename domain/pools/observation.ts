@@ -34,7 +34,7 @@ export interface OwnerFacts extends Omit<Lifecycle, 'state'> {
 /** A pod on the pool that uses an accelerator and has not exited. */
 export interface Occupant {
   pod: Pod;
-  workload?: { owner: WorkloadOwner; live: boolean; suspended?: boolean };
+  workload?: { owner: WorkloadOwner; live: boolean; suspended?: boolean; object?: ObjectRef };
 }
 
 /** The cluster, as far as it bears on one pool. */

@@ -7,6 +7,7 @@ import { isWorkload, sameOwner } from '../owner.ts';
 import { ownerIn, ownershipOf } from '../ownership.ts';
 import { nextGeneration, type PoolReport } from '../protocol.ts';
 import { isBrief } from './deletion.ts';
+import { chargedTo, runningAmong } from './guests.ts';
 import type { Observation } from './observation.ts';
 import type { PoolRecord, PoolState } from './state.ts';
 import { describeState, statusOf } from './status.ts';
@@ -17,15 +18,15 @@ const AT_REST: Action['do'][] = ['wait', 'await', 'finish'];
 
 const digest = (value: unknown): string => createHash('sha1').update(JSON.stringify(value)).digest('base64');
 
-export function withReports(step: Step, { owner }: Observation, { now, clusterUid }: Environment): Step {
-  const { record, action } = step;
+export function withReports(step: Step, seen: Observation, { now, clusterUid }: Environment): Step {
+  const [{ record, action }, { owner }] = [step, seen];
   const { name, spec, state, reported } = record;
   if (!action || !AT_REST.includes(action.do) || ('leftAlone' in state && state.leftAlone)) return step;
 
   const effects = [...step.effects];
   const generation = nextGeneration(record.generation, now);
 
-  const lease = leaseReport(record, owner);
+  const lease = leaseReport(record, seen);
   if (lease && digest(lease) !== reported.lease) {
     // Absence is only as new as the read that showed it.
     const asOf = lease.holding ? generation : record.generation;
@@ -36,7 +37,8 @@ export function withReports(step: Step, { owner }: Observation, { now, clusterUi
   const listens = owner?.state !== 'finished';
   const status = digest([state, spec?.generation]);
   if (status !== reported.status) {
-    effects.push(...eventFor(record));
+    const repeat = digest(state) === reported.state;
+    effects.push(...eventFor(record).map((event) => ({ ...event, repeat })));
     const ownership = 'existing' in state ? ownershipOf(state.existing.pool, clusterUid) : undefined;
     const isFirstOwner = ownership?.ours && sameOwner(ownership.owner, owner?.id);
     if (owner && (listens || (spec && reported.status === undefined)))
@@ -46,7 +48,7 @@ export function withReports(step: Step, { owner }: Observation, { now, clusterUi
         report: reportOf(record, generation, isFirstOwner ? ownership.job : undefined),
       });
   }
-  const told = { status, lease: lease && digest(lease) };
+  const told = { status, lease: lease && digest(lease), state: digest(state) };
   return {
     ...step,
     effects,
@@ -71,6 +73,7 @@ function reportOf(record: PoolRecord, version: number, madeForGroup?: string): P
     nodeCount,
     failure,
     scarce,
+    waiting: waitingOf(state),
     neverFits: ('wait' in state && state.wait.kind === 'TooLarge' && state.wait.alone) || undefined,
     blocked,
   };
@@ -79,15 +82,19 @@ function reportOf(record: PoolRecord, version: number, madeForGroup?: string): P
 /** Undefined for a pool in the queue, whose request says it all. */
 function leaseReport(
   { name, spec, state }: PoolRecord,
-  owner: Observation['owner'],
+  seen: Observation,
 ): Omit<Report, 'kind' | 'pool' | 'generation'> | undefined {
   if (!('existing' in state)) return 'wait' in state ? undefined : {};
-  const { pool, owner: user, createFailed } = state.existing;
+  const [{ pool, owner: user, createFailed }, { owner, occupants }] = [state.existing, seen];
   const madeFor = ownerIn(name, pool.labels) ?? user;
   // A namesake may need fewer chips than were set aside for its predecessor.
   const isAdmitted = isWorkload(madeFor) && madeFor.uid === owner?.object?.uid;
   return {
-    holding: { ...holdingOf(pool, madeFor, user), warm: warmthOf(state) },
+    holding: {
+      ...holdingOf(pool, chargedTo(seen, user)),
+      warm: warmthOf(state),
+      busy: runningAmong(occupants).length > 0 || undefined,
+    },
     state:
       state.phase === 'Creating'
         ? 'creating'
@@ -104,12 +111,22 @@ function warmthOf(state: PoolState): 'idle' | 'yielding' | undefined {
   return leaving && state.existing.givingWay ? 'yielding' : undefined;
 }
 
+/** The reason of the Event for its wait. */
+function waitingOf(state: PoolState): string | undefined {
+  if ('wait' in state) return describeWait(state.wait).event;
+  return state.phase === 'Ready' && state.queueing ? 'WaitingForCapacity' : undefined;
+}
+
 function eventFor(record: PoolRecord): Effect[] {
-  const { state } = record;
+  const { state, spec } = record;
   const as = (reason: string): Effect[] => [eventOn(record, reason, describeState(record))];
-  if ('wait' in state) return as(describeWait(state.wait).event);
+  const waiting = waitingOf(state);
+  // A workload's workflow tells it once for all its pools, so this one only goes to the log.
+  if (waiting)
+    return [
+      eventOn(isWorkload(spec?.owner) ? { ...record, eventsOn: [] } : record, waiting, describeState(record)),
+    ];
   if (state.phase === 'Refused') return as('NodePoolCreationFailed');
-  if (state.phase === 'Ready' && state.queueing) return as('WaitingForCapacity');
   if (state.phase === 'Warm') return as('NodePoolWarm');
   return state.phase === 'Held' && !isBrief(state.hold) ? as('NodePoolHeld') : [];
 }

@@ -3,6 +3,7 @@ import type { ObjectRef } from '../kubernetes.ts';
 import type { Owner } from '../owner.ts';
 import type { CloudPool, Fault, PoolShape, PoolSpec } from '../pool.ts';
 import type { Attempt, Retirement, Spec } from '../protocol.ts';
+import type { UsageRecord } from '../usage/span.ts';
 import type { OwnerFacts } from './observation.ts';
 
 /** docs/architecture.md has the diagram. */
@@ -131,10 +132,13 @@ export interface PoolRecord {
   attempts: Attempt[];
   /** The objects that get its Events. */
   eventsOn: ObjectRef[];
+  /** The latest workload that it told of landing on it. */
+  guest?: string;
+  usage?: UsageRecord;
   /** Of its latest report, to its owner or to `capacity`. */
   generation: number;
   /** Digests of what it has reported. */
-  reported: { status?: string; lease?: string };
+  reported: { status?: string; lease?: string; state?: string };
 }
 
 export const newRecord = (name: string): PoolRecord => ({
@@ -162,12 +166,18 @@ export type Result =
   | { kind: 'found'; pool: CloudPool }
   | { kind: 'absent'; generation: number }
   | { kind: 'queued'; generation: number; wait: Wait; shape: PoolShape; renewAt: number }
-  | ({ kind: 'accepted'; operationId: string; owner: Owner; wantedSince: number } & CreateCall)
+  | ({
+      kind: 'accepted';
+      operationId: string;
+      owner: Owner;
+      wantedSince: number;
+      sentAt?: number;
+    } & CreateCall)
   | ({ kind: 'rejected'; fault: Fault } & CreateCall)
   | { kind: 'deleting'; deletion: Deletion; operationId?: string }
   /** The last look before a create or a delete showed something new, and no call was made. */
   | { kind: 'calledOff'; pool?: CloudPool }
-  | { kind: 'settled'; fault?: Fault }
+  | { kind: 'settled'; fault?: Fault; endedAt?: number }
   /** With a `fault`, a create runs on although its machines keep failing. */
   | { kind: 'unsettled'; overdue: boolean; fault?: Fault }
   /** The cloud takes no delete while it creates the pool. */

@@ -4,6 +4,7 @@ import { ownerKey, type Owner } from '../owner.ts';
 import type { PlanContext } from '../plan.ts';
 import type { PoolSpec } from '../pool.ts';
 import type { PoolReport, Spec } from '../protocol.ts';
+import type { ChipHours, Use } from '../usage/span.ts';
 import type { NodeMarks } from './node-marks.ts';
 import type { Demand } from './observation.ts';
 import { existingOf, type Deletion, type PoolRecord } from './state.ts';
@@ -27,12 +28,14 @@ export type Action =
 
 /** What follows from a transition besides its action. Each is safe to repeat. */
 export type Effect =
-  | { kind: 'event'; event: KubeEvent; about: { owner?: string; phase: string } }
+  /** A `repeat` reaches objects that lack the Event, and is not counted on those that have it. */
+  | { kind: 'event'; event: KubeEvent; about: { owner?: string; phase: string }; repeat?: boolean }
   | { kind: 'report'; to: Owner; report: PoolReport }
   | { kind: 'news'; news: News }
   | { kind: 'marks'; marks: NodeMarks }
   | { kind: 'created'; accelerator?: string; wantedSince: number }
-  | { kind: 'deleted'; owner: Owner; deletion: Deletion; collected?: boolean };
+  | { kind: 'deleted'; owner: Owner; deletion: Deletion; collected?: boolean }
+  | { kind: 'ended'; use: Use; from: number; to: number; chipHours: ChipHours };
 
 export interface Step {
   record: PoolRecord;

@@ -5,12 +5,14 @@ import type { Spec } from '../protocol.ts';
 import { decideAbsent } from './absent.ts';
 import { withFailure, withSuccess } from './attempts.ts';
 import { failing } from './creating.ts';
+import { withGuestEvents } from './guests.ts';
 import type { Observation } from './observation.ts';
 import { decidePresent } from './present.ts';
 import { withReports } from './reports.ts';
 import { existingOf, type Message, type PoolRecord, type PoolState, type Result } from './state.ts';
 import { describeState } from './status.ts';
 import { declining, eventOn, type Effect, type Environment, type Step } from './step.ts';
+import { withCreateCall, withDeleteEnd, withUsage } from './usage.ts';
 
 const DELETE_AGAIN_AFTER = 5000;
 const DEFERRED_FOR = 30_000;
@@ -29,12 +31,12 @@ export function transition(
   });
 
   switch (input.kind) {
-    case 'cluster':
-      return withReports(
-        existing ? decidePresent(record, existing, input, env) : decideAbsent(record, input.owner, env),
-        input,
-        env,
-      );
+    case 'cluster': {
+      const decided = existing
+        ? decidePresent(record, existing, input, env)
+        : decideAbsent(record, input.owner, env);
+      return withReports(withUsage(withGuestEvents(decided, input), input, env.now), input, env);
+    }
 
     case 'spec':
       return withSpec(record, input.spec, env.now);
@@ -45,11 +47,11 @@ export function transition(
     case 'changed':
       return next({ state: askingAgain(state), reported: {}, read: 'due' });
     case 'report':
-      return next({ state: askingAgain(state), reported: { status: record.reported.status } });
+      return next({ state: askingAgain(state), reported: { ...record.reported, lease: undefined } });
     case 'giveWay':
       return state.phase === 'Warm'
         ? next({ state: { ...state, existing: { ...state.existing, givingWay: true } } })
-        : next({ reported: { status: record.reported.status } });
+        : next({ reported: { ...record.reported, lease: undefined } });
 
     case 'found':
       return found(record, input.pool, env);
@@ -72,9 +74,10 @@ export function transition(
         operation: { id, startedAt: env.now },
         wantedSince,
       };
+      const usage = withCreateCall(record, input.sentAt ?? env.now);
       const started = describeState({ ...record, state: creating });
       return next(
-        { generation, state: creating, read: 'earlier', adopted: true, reported: {} },
+        { generation, state: creating, read: 'earlier', adopted: true, reported: {}, usage },
         eventOn({ ...record, state: creating }, 'NodePoolCreationStarted', started),
       );
     }
@@ -99,8 +102,14 @@ export function transition(
         ? next({ state: { ...state.creating, retryAt: env.now + DEFERRED_FOR } })
         : next({});
 
-    case 'settled':
-      return settled(record, input.fault, env.now);
+    case 'settled': {
+      const isDeleted = state.phase === 'Deleting' && !input.fault;
+      return settled(
+        isDeleted ? { ...record, usage: withDeleteEnd(record, input.endedAt) } : record,
+        input.fault,
+        env.now,
+      );
+    }
     case 'unsettled': {
       if (!('operation' in state) || !state.operation) return next({});
       if (input.fault && state.phase === 'Creating') return failing(record, state, input.fault, env.now);
@@ -121,7 +130,7 @@ const askingAgain = (state: PoolState): PoolState => ('renewAt' in state ? { ...
 function withSpec(record: PoolRecord, spec: Spec, now: number): Step {
   const { name, state, spec: held, reported } = record;
   // A spec that comes again means that our answer was lost.
-  const answering = { ...record, reported: { lease: reported.lease } };
+  const answering = { ...record, reported: { ...reported, status: undefined } };
   if (held && sameOwner(held.owner, spec.owner) && spec.generation <= held.generation)
     return { record: answering, effects: [] };
 

@@ -1,6 +1,7 @@
 import { parseDuration } from '../duration.ts';
-import { KEEP_WARM } from '../labels.ts';
+import { KEEP_WARM, WORKLOAD_TAINT } from '../labels.ts';
 import { isWorkload, sameOwner } from '../owner.ts';
+import { tokenOf } from '../tenants/isolation.ts';
 import type { PoolFacts } from './deletion.ts';
 import { marksOn, type NodeMarks } from './node-marks.ts';
 
@@ -26,9 +27,13 @@ export function warmthEnds(facts: PoolFacts, finishedAt: number): number {
 
 /** What the Nodes of a pool that we keep should say. */
 export function marksFor(facts: PoolFacts, warmUntil?: number): NodeMarks {
-  const { nodes, owner, ownership } = facts;
+  const { existing, nodes, owner, ownership, settings } = facts;
   const keepWarm = keepWarmAsked(facts);
+  // A warm pool is open to its namespace.
+  const isKept = settings.tenants.isolation === 'workload' && warmUntil === undefined;
+  const keptFor = isKept && isWorkload(owner.id) ? tokenOf(owner.id) : null;
   return {
+    ...(existing.pool.taints.some(({ key }) => key === WORKLOAD_TAINT) && { keptFor }),
     follows: isWorkload(owner.id) && !sameOwner(owner.id, ownership.owner) ? owner.id : undefined,
     warmUntil: warmUntil ?? (owner.state === 'finished' ? marksOn(nodes).warmUntil : undefined),
     keepWarm: keepWarm === keepWarmAsMade(facts) ? undefined : keepWarm,

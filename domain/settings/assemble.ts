@@ -21,6 +21,7 @@ export function assemble(env: Values): Settings {
       namespaces: env.WORKLOAD_NAMESPACES,
       selector: env.WORKLOAD_SELECTOR,
     },
+    tenants: { isolation: env.POOL_ISOLATION, allowed: env.ALLOWED_OFFERINGS, tags: env.POOL_TAGS },
     defaults: poolDefaultsOf(env, zones),
     pools: {
       minLifespan: env.NODE_MIN_LIFESPAN,

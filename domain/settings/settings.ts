@@ -1,4 +1,4 @@
-import type { Requirement } from '../kubernetes.ts';
+import type { Labels, Requirement } from '../kubernetes.ts';
 import type { WorkloadKind } from '../owner.ts';
 import type { Accelerator, PoolSpec } from '../pool.ts';
 
@@ -53,6 +53,13 @@ export interface ChipLimit {
   chips: number;
 }
 
+/** A zone, or an entry of a capacity list, that a namespace or each (`*`) may use. */
+export interface Allowance {
+  namespace: string;
+  on: 'zone' | 'capacity';
+  value: string;
+}
+
 /** Every duration is in milliseconds. docs/settings.md gives the variables and their meaning. */
 export interface Settings {
   cloud: GkeSettings | AksSettings | { provider: 'none' };
@@ -67,6 +74,7 @@ export interface Settings {
   cloudCallTimeout: number;
   /** Those that may ask for pools. An empty list of namespaces allows all. */
   workloads: { kinds: WorkloadKind[]; namespaces: string[]; selector: Requirement[] };
+  tenants: { isolation: 'none' | 'namespace' | 'workload'; allowed: Allowance[]; tags: Labels };
   defaults: PoolDefaults;
   pools: {
     minLifespan: number;

@@ -1,7 +1,9 @@
 import { isClassName } from '../claims/keys.ts';
+import type { Labels } from '../kubernetes.ts';
 import { WORKLOAD_KINDS, type WorkloadKind } from '../owner.ts';
 import { CAPACITY_LIST_FORMAT, formatCapacity, parseCapacityList } from '../planning/capacity-list.ts';
 import { type Networks, NETWORKS_FORMAT, parseNetworks } from '../planning/networks.ts';
+import { parseAllowance } from '../tenants/allowed.ts';
 import {
   boolean,
   chipLimits,
@@ -18,6 +20,7 @@ import {
 } from './formats.ts';
 import { labelSelector } from './label-selector.ts';
 import { isZone } from './locations.ts';
+import type { Allowance } from './settings.ts';
 
 export interface Variable<T> {
   format: Format<T>;
@@ -59,6 +62,21 @@ const diskSize: Format<number> = {
   },
 };
 
+const allowance: Format<Allowance> = {
+  valid: 'a namespace or *, a slash, and a zone, a capacity type or reservation:NAME',
+  read: parseAllowance,
+};
+/** With ours and a class's 40, this many reach AKS's limit of 50. */
+const MOST_TAGS = 7;
+const tagEntries = listOf(matching(/^[a-z][-a-z0-9_]{0,62}=[-a-z0-9_]{0,63}$/, 'KEY=VALUE'));
+const tags: Format<Labels> = {
+  valid: `at most ${MOST_TAGS} of KEY=VALUE, separated by commas, in lowercase letters, digits, dashes and underscores`,
+  read(value) {
+    const entries = tagEntries.read(value)?.map((entry) => entry.split('=') as [string, string]);
+    return entries && entries.length <= MOST_TAGS ? Object.fromEntries(entries) : undefined;
+  },
+};
+
 const delay = duration();
 const timeout = duration('1ms');
 /** For waits inside the process, whose timers overflow after 24 days. */
@@ -93,6 +111,10 @@ export const VARIABLES = {
   WORKLOAD_KINDS: { format: kinds, default: 'JobSet' },
   WORKLOAD_NAMESPACES: { format: listOf(namespace), default: '' },
   WORKLOAD_SELECTOR: { format: labelSelector, default: '' },
+
+  POOL_ISOLATION: { format: oneOf('none', 'namespace', 'workload'), default: 'none' },
+  ALLOWED_OFFERINGS: { format: listOf(allowance), default: '' },
+  POOL_TAGS: { format: tags, default: '' },
 
   POD_RESOURCE_TYPE: { format: listOf(resource, 1), default: 'google.com/tpu' },
   DEFAULT_GPU_TYPE: { format: text },

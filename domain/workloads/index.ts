@@ -67,7 +67,8 @@ export const outlineOf = (adapter: WorkloadAdapter, object: KubeObject, settings
 /** The label selector that spares a worker other pods, where the kinds that are on have one. */
 export function podSelectorFor(settings: Settings): string | undefined {
   const [only, ...others] = adaptersFor(settings);
-  return others.length === 0 ? only?.allPods : undefined;
+  // The pods of a request may be of any kind, and need their tolerations.
+  return others.length === 0 && settings.tenants.isolation === 'none' ? only?.allPods : undefined;
 }
 
 /** Whether it is a workload in its own right, and any of its templates asks for an accelerator. */

@@ -4,6 +4,7 @@ import { IGNORE } from '../labels.ts';
 import { isRequest, type WorkloadKind } from '../owner.ts';
 import { describeRequirement, satisfies } from '../planning/requirements.ts';
 import type { Settings } from '../settings/settings.ts';
+import { annotationWarnings } from './annotations.ts';
 import type { PodGroup, WorkloadAdapter } from './workload.ts';
 
 export const whyOff = (kind: WorkloadKind, { workloads: { kinds } }: Settings): string | undefined =>
@@ -45,6 +46,9 @@ export function confined(adapter: WorkloadAdapter): WorkloadAdapter {
         pod.spec.nodeName !== undefined || !whyOutOfScope(kind, pod, settings, object);
       return {
         ...workload,
+        mistakes: annotationWarnings(
+          [object, ...adapter.podTemplatesOf(object)].map(({ metadata }) => metadata?.annotations),
+        ),
         groups: workload.groups.filter(counts),
         unplaced: workload.unplaced.filter(counts),
         declared: workload.declared.filter(({ sample }) => counts(sample)),

@@ -1,7 +1,8 @@
 // The parts that every kind of workload shares, with only the fields that we read.
 import type { Container, Labels, Metadata, PodSpec, PodTemplate } from '../kubernetes.ts';
-import { IGNORE, KEEP_WARM } from '../labels.ts';
+import { IGNORE, KEEP_WARM, TOLERATED_AT } from '../labels.ts';
 import * as keys from '../planning/keys.ts';
+import { misspelt } from './annotations.ts';
 
 const WISHES = [
   keys.ZONES,
@@ -20,6 +21,7 @@ const WISHES = [
   keys.KUEUE_WORKLOAD,
   KEEP_WARM,
   IGNORE,
+  TOLERATED_AT,
 ];
 
 const pick = <T extends object, Key extends keyof T>(object: T, fields: Key[]): Pick<T, Key> =>
@@ -27,9 +29,9 @@ const pick = <T extends object, Key extends keyof T>(object: T, fields: Key[]): 
     fields.filter((field) => object[field] !== undefined).map((field) => [field, object[field]]),
   ) as Pick<T, Key>;
 
-/** Keeps the annotations that planning reads, and those in `also`. */
+/** Keeps the annotations that planning reads, those that look meant for it, and those in `also`. */
 export const trimAnnotations = (annotations: Labels = {}, also: string[] = []): Labels =>
-  pick(annotations, [...WISHES, ...also]);
+  pick(annotations, [...WISHES, ...misspelt(annotations), ...also]);
 
 export const trimMetadata = (metadata: Metadata, annotations: string[] = []): Metadata => ({
   ...pick(metadata, [

@@ -89,6 +89,8 @@ export interface Workload extends Lifecycle {
   request?: RequestTerms;
   /** When its groups may change although no object does. */
   lookAt?: number[];
+  /** What it says to us that has no effect. */
+  mistakes?: string[];
   /** Set when it is past one of our limits, and so gets no new pool. */
   refusal?: Refusal;
   /** The groups that want a pool and have pods now. */

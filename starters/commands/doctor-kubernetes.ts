@@ -17,6 +17,9 @@ import { providerOf } from '../../domain/providers/index.ts';
 import type { Settings } from '../../domain/settings/settings.ts';
 import { adaptersFor } from '../../domain/workloads/index.ts';
 import { isServed } from '../../kubernetes/discovery.ts';
+import { CONTROLS, read } from '../../activities/capacity/config-maps.ts';
+import { limitsIn } from '../../activities/capacity/limits.ts';
+import { checkLimits } from '../../domain/insight/limit-checks.ts';
 import { checkProvisioners } from './doctor-provisioners.ts';
 
 const accessReviews = resource<{ status: { allowed: boolean } }>(
@@ -68,7 +71,10 @@ async function checkObjects(kube: Kube, settings: Settings, allNodes: Node[]): P
   const kaito = providerOf(settings).servesKaito
     ? [checkKaitoMode(await kube.list(nodeClaims).catch(() => []))]
     : [];
-  return [...kaito, ...checkSpotNotices(allNodes)];
+  const live = await read({ kube, settings }, CONTROLS)
+    .then((controls) => limitsIn({ kube, settings }, controls))
+    .catch(() => ({ limits: [] }));
+  return [...kaito, ...checkSpotNotices(allNodes), ...checkLimits(live, settings)];
 }
 
 async function checkAccess(kube: Kube, settings: Settings, username: string): Promise<Check> {

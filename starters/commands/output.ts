@@ -20,6 +20,15 @@ export function formatTable(headings: string[], rows: Cell[][]): string {
   return lines.map((line) => align(line).trimEnd()).join('\n');
 }
 
+/** A spreadsheet runs a cell that starts like a formula, so such a cell gets an apostrophe first. */
+export function formatCsv(rows: Cell[][]): string {
+  const field = (cell: Cell): string => {
+    const text = plain(String(cell ?? '')).replace(/^\s*[-=+@]/, "'$&");
+    return /[",;]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+  };
+  return rows.map((row) => row.map(field).join()).join('\n');
+}
+
 /** The time from one moment to a later one, in whole seconds. */
 export const formatAge = (since: number | undefined, until: number): string | undefined =>
   since === undefined ? undefined : formatDuration(Math.max(0, Math.round((until - since) / 1000)) * 1000);

@@ -32,12 +32,15 @@ export function formatOverview(overview: Overview, now: number): string {
       coolDowns.map(({ offering, cause, until }) => [offering, cause, formatAge(now, until)]),
     ),
     table(
-      ['LIMIT', 'NAMESPACE', 'USED', 'CHIPS'],
-      limits.map(({ accelerator, namespace = '(all)', used, chips }) => [
+      ['LIMIT', 'NAMESPACE', 'USED', 'CHIPS', 'IN-USE', 'IDLE', 'SET-ASIDE'],
+      limits.map(({ accelerator, namespace = '(all)', used, chips, inUse, idle, setAside }) => [
         accelerator,
         namespace,
         used,
         chips,
+        inUse,
+        idle,
+        setAside,
       ]),
     ),
     table(

@@ -8,10 +8,10 @@ import { nodeSource } from './nodes.ts';
 import { kueueSource, requestSource } from './queues.ts';
 import { hostSource, podSource, unplacedSource, workloadSource } from './workloads.ts';
 
-function pauseSource({ cache, settings: { namespace } }: Context): Source {
+function controlsSource({ cache, settings: { namespace } }: Context): Source {
   const query = { namespace, fieldSelector: `metadata.name=${CONTROLS}` };
   const store = cache.add({ name: 'ConfigMap', resource: configMaps, query, trim: (object) => object });
-  return source(store, { digest: ({ data }) => data?.paused, wake: () => [capacityAt] });
+  return source(store, { digest: ({ data }) => [data?.paused, data?.limits], wake: () => [capacityAt] });
 }
 
 export const sourcesFor = (context: Context): Source[] => [
@@ -26,5 +26,5 @@ export const sourcesFor = (context: Context): Source[] => [
   nodeSource(context),
   claimSource(context),
   ...classSources(context),
-  pauseSource(context),
+  controlsSource(context),
 ];

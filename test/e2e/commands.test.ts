@@ -109,7 +109,7 @@ describe('what an operator runs', () => {
           assert.match(stdout, /^waiting-\w+ +jobset\/\S+ .* Waiting /m);
           assert.match(stdout, /^waiting-\w+: .*us-east5-c/m);
           assert.match(stdout, /us-east5-c +Stockout +\d+m/);
-          assert.match(stdout, /^tpu-v6e-slice +\(all\) +\d+ +64$/m);
+          assert.match(stdout, /^tpu-v6e-slice +\(all\) +16 +64 +8 +0 +8$/m);
           assert.match(stdout, /Blocked .*server.*keep-one/);
           assert.match(stdout, /Chips held: 9\./);
         },

@@ -48,7 +48,8 @@ describe('drain', () => {
     async 'names the pod and the budget that block it, waits without history, and goes on when freed'() {
       const { claim, node, pod, budget } = await blocked(kaitoClaim('blocked'));
       const [podName, budgetName] = [pod, budget].map(({ metadata }) => qualifiedName(metadata));
-      await rig.untilEvent(claim, 'FailedDraining', RegExp(`${podName}.*${budgetName}`));
+      for (const told of [claim, budget, pod])
+        await rig.untilEvent(told, 'FailedDraining', RegExp(`${podName}.*${budgetName}`));
       await eventually(async () => {
         const { phase, blockers } = await statusOf(node);
         assert.deepEqual([phase, blockers[0].pod, blockers[0].budgets], ['Blocked', podName, [budgetName]]);

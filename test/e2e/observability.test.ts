@@ -18,7 +18,11 @@ async function scrape({ metricsUrl }: WorkerProcess) {
 }
 
 describe('two workers under observation', () => {
-  const rig = useSandbox({ proxy: true, worker: false, env: { GC_INTERVAL: '2s' } });
+  const rig = useSandbox({
+    proxy: true,
+    worker: false,
+    env: { GC_INTERVAL: '2s', CHIP_LIMITS: 'tpu-v6e-slice=64', CLOUD_CALL_TIMEOUT: '4s' },
+  });
   const { create, launch, runPod, protect, remove } = claimSteps(rig);
   const scrapeAll = () => Promise.all(rig.sandbox.workers.map(scrape));
   const allSeries = async () => (await scrapeAll()).flatMap((series) => [...series]);

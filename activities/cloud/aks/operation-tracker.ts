@@ -1,6 +1,7 @@
 import type { ContainerServiceContext } from '@azure/arm-containerservice/api';
 import type { AgentPool, ErrorDetail } from '@azure/arm-containerservice/models';
 import type { Fault } from '../../../domain/pool.ts';
+import { timeOf } from '../../../domain/time.ts';
 import { CloudError, type Finished, type Operation } from '../cloud.ts';
 import { FEW_OPERATIONS, FORGOTTEN, thoseFinished } from '../operations.ts';
 import { StatusError } from '../status-error.ts';
@@ -74,11 +75,11 @@ export class OperationTracker {
   private async readStatus(operation: Operation, path: string): Promise<Finished | undefined> {
     const { headers, body } = (await getJson(this.client, path)) as {
       headers: Partial<Record<string, string>>;
-      body?: { status?: string; error?: ErrorDetail };
+      body?: { status?: string; error?: ErrorDetail; endTime?: string };
     };
     switch (body?.status?.toLowerCase()) {
       case 'succeeded':
-        return { operation };
+        return { operation, endedAt: timeOf(body.endTime) };
       case 'failed':
         return { operation, fault: faultOf(body.error ?? {}) };
       case 'canceled':

@@ -3,6 +3,7 @@ import type { Check } from '../../../domain/insight/check.ts';
 import type { AcceleratorType } from '../../../domain/insight/provisioners.ts';
 import type { CloudPool, Fault, PoolSpec } from '../../../domain/pool.ts';
 import type { GkeSettings } from '../../../domain/settings/settings.ts';
+import { timeOf } from '../../../domain/time.ts';
 import { type Cloud, CloudError, type Finished, type Operation } from '../cloud.ts';
 import { withDeadline } from '../deadline.ts';
 import { FEW_OPERATIONS, FORGOTTEN, thoseFinished } from '../operations.ts';
@@ -101,7 +102,7 @@ export class Gke implements Cloud {
       const current = listed?.get(operation.id) ?? (await this.getOperation(operation.id));
       if (current && current.status !== 'DONE') return undefined;
       const fault = current ? operationFault(current) : FORGOTTEN;
-      return { operation, ...(fault && { fault }) };
+      return { operation, ...(fault && { fault }), endedAt: timeOf(current?.endTime ?? undefined) };
     });
   }
 

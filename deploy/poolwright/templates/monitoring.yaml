@@ -15,6 +15,8 @@ spec:
       {{- include "poolwright.selector" . | nindent 6 }}
   endpoints:
     - port: metrics
+      # The label `namespace` is a team's, and must not be replaced with the worker's own.
+      honorLabels: true
       interval: {{ .Values.serviceMonitor.interval }}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}

@@ -75,11 +75,19 @@ rules:
   {{- $settings := mergeOverwrite (include "poolwright.settings" . | fromYaml) .Values.settings }}
   {{- $listsGpus := get $settings "POD_RESOURCE_TYPE" | toString | nospace | splitList "," | has "nvidia.com/gpu" }}
   {{- if or (eq .Values.provider "gke") (and (eq .Values.provider "aks") $listsGpus) }}
-  # Noticing that a workload wants a pool.
+  # Noticing that a workload wants a pool, and keeping its state in an annotation.
   - apiGroups: [""]
     resources: [pods]
     verbs: [watch]
-  {{- include "poolwright.workloadRules" (dict "root" . "verbs" "watch") | trim | nindent 2 }}
+  {{- include "poolwright.workloadRules" (dict "root" . "verbs" "watch, patch") | trim | nindent 2 }}
+  {{- $kinds := get $settings "WORKLOAD_KINDS" | toString | nospace | lower | splitList "," }}
+  {{- $isolation := get $settings "POOL_ISOLATION" | toString | trim | lower | default "none" }}
+  {{- if or (ne $isolation "none") (has "pod" $kinds) (has "*" $kinds) }}
+  # Adding tolerations, and the state of a pod that is its own workload.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [patch]
+  {{- end }}
   # Making a pool in the zone of its pods' volumes.
   - apiGroups: [""]
     resources: [persistentvolumes]
@@ -117,7 +125,7 @@ subjects:
     name: {{ include "poolwright.name" . }}
     namespace: {{ .Release.Namespace | quote }}
 ---
-# The pause and the ledger. The chart leaves these ConfigMaps to the workers, so that no upgrade resets them.
+# The pause, the limits and the ledger. The chart leaves these ConfigMaps to the workers, so that no upgrade resets them.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -93,7 +93,8 @@ function addWorkload(
   context: PlanContext & { classes: Classes },
 ): void {
   const { settings } = context;
-  const { state, refusal, declared } = outlineOf(adapter, object, settings);
+  const { state, refusal, declared, mistakes = [] } = outlineOf(adapter, object, settings);
+  result.warnings.push(...mistakes.map((message) => ({ subject: whole, message })));
   if (assumption) result.warnings.push({ subject: whole, message: assumption });
   if (refusal) {
     result.refused.push({ subject: whole, ...refusal });

@@ -43,7 +43,7 @@ export class QueuedRequests {
     { metadata: { namespace }, spec: { podSets } }: ProvisioningRequest,
     pools: Pool[],
   ): Promise<{ pool: Pool; nodes: number; filled?: boolean } | undefined> {
-    const [{ count = 0, podTemplateRef: { name = '' } = {} } = {}] = podSets;
+    const [count, name] = [podSets[0]?.count ?? 0, podSets[0]?.podTemplateRef.name ?? ''];
     const { template } = (await this.context.kube.get(podTemplates, { namespace, name })) ?? {};
     if (!template || podSets.length > 1) return undefined;
     const spec: PodSpec = { ...template.spec, tolerations: [...(template.spec.tolerations ?? []), QUEUED] };

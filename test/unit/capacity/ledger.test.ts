@@ -121,7 +121,9 @@ describe('limits', () => {
       ],
       ['a', 'Line', 'a'],
     );
-    assert.deepEqual(capacity.summary.limits, [{ accelerator: TPU, chips: 8, used: 8 }]);
+    assert.deepEqual(capacity.summary.limits, [
+      { accelerator: TPU, chips: 8, used: 8, inUse: 0, idle: 8, setAside: 0 },
+    ]);
   });
 
   it("let a namespace's line hold up no other namespace", () => {
@@ -155,13 +157,14 @@ describe('limits', () => {
     assert.match(capacity.detailOf('p30'), /number 31 in line .* needs 4 with 0 free/);
   });
 
-  it('keep a share between two attempts', () => {
+  it('keep a share between two attempts, for a workload younger than a cool-down', () => {
     const capacity = capped(4);
-    capacity.ask('unlucky');
+    const young = { createdAt: capacity.now };
+    capacity.ask('unlucky', young);
     capacity.ask('urgent', { priority: 1 });
     capacity.tell(capacity.refusal('unlucky', 'Blocked'));
     assert.deepEqual(capacity.leased, []);
-    assert.equal(capacity.ask('unlucky', { notBefore: capacity.now + 1000 }), 'Capacity');
+    assert.equal(capacity.ask('unlucky', { ...young, notBefore: capacity.now + 1000 }), 'Capacity');
     capacity.pass(1000);
     assert.deepEqual(capacity.leased, ['unlucky']);
   });
@@ -228,7 +231,7 @@ describe('limits', () => {
     capacity.policy.limits = [{ accelerator: TPU, chips: 4 }];
     capacity.tell();
     capacity.count({ absent: ['early'] });
-    assert.equal(capacity.ask('late'), 'Line');
+    assert.deepEqual([capacity.ask('late'), capacity.charged], ['Count', ['early']]);
   });
 });
 

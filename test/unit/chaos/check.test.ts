@@ -42,6 +42,8 @@ const violations = (evidence: Partial<Evidence>) =>
     ...{ deletions: [], protections: [], demands: [], stalls: [], remains: NOTHING_REMAINS, crashes: [] },
     oversized: [],
     allowances: {},
+    isolation: 'none',
+    bill: [],
     ...evidence,
   });
 const kinds = (evidence: Partial<Evidence>) => violations(evidence).map(({ kind }) => kind);
@@ -53,6 +55,28 @@ const pod = (job: string, fields: Partial<PodRecord>): PodRecord => ({
 
 describe('the chaos checker', () => {
   it('passes a pool that came and went', () => assert.deepEqual(kinds({}), []));
+
+  it('finds a pod on a pool that isolation should have kept it off', () => {
+    const landing = (name: string, workload: string) => [
+      pod('x', { name, workload, pool: 'a', boundAt: s(5) }),
+    ];
+    const [own, neighbour, stranger] = [
+      landing('ns/p', 'ns/train'),
+      landing('ns/p', 'ns/other'),
+      landing('far/p', 'far/train'),
+    ];
+    const under = (isolation: Evidence['isolation']) =>
+      [own, neighbour, stranger].map((pods) => kinds({ isolation, pods }));
+    assert.deepEqual(under('none'), [[], [], []]);
+    assert.deepEqual(under('namespace'), [[], [], ['intruder']]);
+    assert.deepEqual(under('workload'), [[], ['intruder'], ['intruder']]);
+  });
+
+  it('holds usage to within a hundredth of the ledger, either way', () => {
+    const reporting = (reported: number) =>
+      kinds({ bill: Array.from({ length: 50 }, () => ({ pool: 'a', billed: 1000, reported })) });
+    assert.deepEqual([989, 991, 1009, 1011].map(reporting), [['usage'], [], [], ['usage']]);
+  });
 
   it('holds another kind of workload to its allowance of pools, and to its namespace’s limit', () => {
     const labels = { 'poolwright.dev/workload-namespace': 'ns', 'poolwright.dev/workload-name': 'serve' };

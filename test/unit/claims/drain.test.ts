@@ -106,7 +106,10 @@ describe('the pods of a draining Node', () => {
       metadata: metadataOf(name),
       spec: { selector },
     }));
-    assert.deepEqual(budgetsOver(podWith('pod', { labels: { app: 'a' } }), budgets), ['all', 'equal']);
+    assert.deepEqual(
+      budgetsOver(podWith('pod', { labels: { app: 'a' } }), budgets).map(({ metadata }) => metadata.name),
+      ['all', 'equal'],
+    );
   });
 });
 

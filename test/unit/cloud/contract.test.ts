@@ -22,7 +22,7 @@ for (const [provider, spec] of [
 
     describe('a pool', () => {
       it('goes from absent to running and back, and reads back as it was asked for', async () => {
-        const { cloud, faults } = await start();
+        const { cloud, faults, ledger } = await start();
         assert.equal(await cloud.getPool('a'), undefined);
 
         const creating = faults.hold();
@@ -30,7 +30,9 @@ for (const [provider, spec] of [
         assert.equal((await cloud.getPool('a'))?.state, 'provisioning');
         assert.deepEqual(await cloud.finished([create!]), []);
         creating.lift();
-        assert.deepEqual(await waitFor(cloud, create), { operation: create });
+        const { endedAt = 0, ...ended } = await waitFor(cloud, create);
+        assert.deepEqual(ended, { operation: create });
+        assert.ok(Math.abs(endedAt - ledger.lives('a')[0].readyAt!) < 1000);
         assert.deepEqual(await cloud.getPool('a'), { ...spec, name: 'a', state: 'running' });
         assert.deepEqual(await cloud.listPools(), [await cloud.getPool('a')]);
 
@@ -38,7 +40,8 @@ for (const [provider, spec] of [
         const remove = await cloud.deletePool('a');
         assert.equal((await cloud.getPool('a'))?.state, 'stopping');
         deleting.lift();
-        assert.deepEqual(await waitFor(cloud, remove), { operation: remove });
+        const { operation, fault } = await waitFor(cloud, remove);
+        assert.deepEqual([operation, fault], [remove, undefined]);
         assert.deepEqual(await cloud.listPools(), []);
         assert.equal(await cloud.deletePool('a'), undefined);
       });
@@ -186,7 +189,8 @@ for (const [provider, spec] of [
       it('can be taken over by another worker from plain data', async () => {
         const { cloud, simulated } = await start();
         const handedOver = JSON.parse(JSON.stringify(await cloud.createPool('a', spec)));
-        assert.deepEqual(await waitFor(await connect(simulated.env), handedOver), { operation: handedOver });
+        const { operation, fault } = await waitFor(await connect(simulated.env), handedOver);
+        assert.deepEqual([operation, fault], [handedOver, undefined]);
       });
 
       it('cost one call a poll with 64 in flight, and each ends with its own result', async () => {

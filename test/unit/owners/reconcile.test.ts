@@ -71,6 +71,17 @@ describe("a JobSet's demand", () => {
     assert.deepEqual([requested.length, scene.pools.length, retired], [1, 2, [[first, 'Surplus']]]);
   });
 
+  it('stays with the second pool of a Job when the stranger leaves the first, since a create may be on its way', () => {
+    const scene = new Scene(1);
+    const [first] = scene.provision();
+    scene.view(first).taken = true;
+    scene.look();
+    const [second] = scene.look(5000).requested;
+    scene.view(first).taken = false;
+    const { retired } = scene.look(1000);
+    assert.deepEqual([scene.pool(second).spec?.intent, retired], ['Provision', [[first, 'Surplus']]]);
+  });
+
   it("makes the pool that a Job lacks in the name of the sibling that took the Job's own", () => {
     const scene = new Scene(2);
     const [first, second] = scene.look().requested;

@@ -421,7 +421,18 @@ describe('GPU workloads on AKS', () => {
       });
       assert.deepEqual(
         [tags, maxPods, osDiskType, osDiskSizeGB, osSKU],
-        [{ team: 'a' }, 30, 'Managed', 200, 'AzureLinux'],
+        [
+          {
+            team: 'a',
+            'poolwright-kind': 'jobset',
+            'poolwright-namespace': 'default',
+            'poolwright-workload': 'demo',
+          },
+          30,
+          'Managed',
+          200,
+          'AzureLinux',
+        ],
       );
       assert.equal(request({ requests: { 'ephemeral-storage': '340Gi' } }).osDiskSizeGB, 400);
     });

@@ -51,6 +51,7 @@ describe('planGroup', () => {
       networks: [{ network: 'net', subnetwork: 'sub' }],
       networkTags: ['a', 'b'],
       secureBoot: false,
+      tags: { 'poolwright-kind': 'jobset', 'poolwright-namespace': 'default', 'poolwright-workload': 'demo' },
     });
   });
 

@@ -146,7 +146,7 @@ describe("a pool's transitions", () => {
     ['ready', 'the end of its owner', [ENDED], 'Deleting, delete'],
     ['ready', 'that end, and the keep label', [KEPT], 'Held, wait', 'Held'],
     ['ready', 'that end, and keep-warm', [WARM], 'Warm, wait', 'Warm'],
-    ['warm', 'another workload', [guest], 'Ready, again'],
+    ['warm', 'another workload', [guest], 'Ready, again', 'Taken', 'Borrowed'],
     ['warm', 'a namesake', [LIVE], 'Ready, wait'],
     ['warm', 'a call to give way', [WARM, { kind: 'giveWay' }], 'Deleting, delete'],
     [

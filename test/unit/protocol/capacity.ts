@@ -90,7 +90,7 @@ export class CapacityRun extends Run {
     const read = await Promise.all(inDoubt.map(cloud.get));
     const present = [...listed, ...read].flatMap((pool): Count['present'] => {
       const owner = pool && ownerIn(pool.name, pool.labels);
-      return owner ? [[pool.name, holdingOf(pool, owner, owner)]] : [];
+      return owner ? [[pool.name, holdingOf(pool, owner)]] : [];
     });
     return { startedAt, fence, present, absent: inDoubt.filter((_, index) => !read[index]) };
   }
