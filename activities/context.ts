@@ -17,6 +17,7 @@ export interface Meter {
   interrupted(): void;
   watchRestarted(kind: string): void;
   rebuilt(): void;
+  swept(result: 'ok' | 'errors' | 'failed'): void;
 }
 
 /** What activities and starters are made from. */

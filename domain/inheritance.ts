@@ -1,5 +1,6 @@
 // What only Temporal holds, as a run reads it from the history of the run that it replaces.
 import type { CoolDown } from './capacity/cool-downs.ts';
+import type { Edit } from './controls/edits.ts';
 
 export interface PoolInheritance {
   /** For a pool started by hand: what was typed, and when. */
@@ -8,8 +9,8 @@ export interface PoolInheritance {
 }
 
 export interface CapacityInheritance {
-  /** Absent when the ConfigMap already has the last word. */
-  paused?: boolean;
+  /** What is not in the ConfigMap yet. */
+  edits: Edit[];
   coolDowns: CoolDown[];
 }
 

@@ -24,6 +24,8 @@ export const KEEP = 'poolwright.dev/keep';
 export const IGNORE = 'poolwright.dev/ignore';
 /** Annotation on a workload: how long its pools outlive it. */
 export const KEEP_WARM = 'poolwright.dev/keep-warm';
+/** Annotation on a workload: pools or Nodes of its own that it wants replaced. We remove it. */
+export const REPLACE = 'poolwright.dev/replace';
 /** Annotation that we keep on a workload: its present state, in a sentence. */
 export const STATUS = 'poolwright.dev/status';
 /** Under POOL_ISOLATION, taints on a pool's Nodes, and the annotation on a pod that we let tolerate them. */

@@ -100,6 +100,9 @@ export function ownershipLabels(
   return { ...identified, ...labels.workload(owner), ...(group && labels.group(owner, group)) };
 }
 
+/** A pool is planned before the wait for its lease, and its age counts from the create call. */
+export const createdNow = (labels: Labels, now: number): Labels => ({ ...labels, [CREATED]: seconds(now) });
+
 export interface Ours {
   ours: true;
   owner: Owner;

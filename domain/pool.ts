@@ -97,6 +97,8 @@ export interface CloudPool extends PoolShape {
   state: PoolState;
   /** The cloud is upgrading its machines, and deletes each Node before it registers it again. */
   upgrading?: boolean;
+  /** The cloud is repairing a host. Asked only of a degraded pool, and only when repairs are on. */
+  repairing?: boolean;
   /** The cluster autoscaler resizes it. Of ours, only flex-start pools are. */
   autoscaled?: boolean;
   /** Why it is errored or degraded, when the cloud says. */

@@ -7,8 +7,9 @@ import { Versions } from './versions.ts';
 export const Name = size(string(), 1, 512);
 export const Sentence = size(string(), 0, 8192);
 
+export const CAPACITY_TYPES = ['reserved', 'spot', 'flex-start', 'on-demand'] as const;
 export const OFFERING_FIELDS = {
-  capacity: enums(['reserved', 'spot', 'flex-start', 'on-demand']),
+  capacity: enums(CAPACITY_TYPES),
   machineType: size(string(), 0, 512),
   zone: optional(Name),
   reservation: optional(Name),
@@ -81,6 +82,8 @@ export const PoolReport = object({
   failure: optional(Attempt),
   /** It waits because the cloud has no capacity or quota for it, or a limit has no room. */
   scarce: optional(boolean()),
+  /** What is wrong with its hosts. */
+  degraded: optional(Sentence),
   /** The reason of the Event that says what it waits for. */
   waiting: optional(Name),
   /** Its owner needs more chips than a limit allows. */

@@ -13,6 +13,7 @@ import { countsFrom } from './demo/verdict.ts';
 import { packagePath } from './paths.ts';
 import { SANDBOX_PROGRAMS } from './programs/catalog.ts';
 import { ensurePrograms } from './programs/index.ts';
+import { serveFaults } from './rehearsal.ts';
 import { startSandbox, type Sandbox, type SandboxOptions } from './sandbox.ts';
 import { writeShellEnv } from './shell-env.ts';
 
@@ -35,18 +36,22 @@ export async function runSandbox({ dir, cloud, worker, without }: SandboxCommand
   await withSandbox({ dir, cloud, without, cloudOptions, crds: CUSTOM_KINDS }, async (sandbox, signal) => {
     const env = { POD_RESOURCE_TYPE: 'google.com/tpu,nvidia.com/gpu' };
     const narrator = new Narrator();
-    if (worker) {
-      const started = await sandbox.startWorker({ env });
+    const proxy = await sandbox.startProxy();
+    const KUBECONFIG = await sandbox.writeKubeconfig({ server: proxy.url });
+    async function startWorker(): Promise<void> {
+      const started = await sandbox.startWorker({ env: { ...env, KUBECONFIG } });
       void started.exited.then((outcome) => {
         if (signal.aborted) return;
         const text = `The worker ended (${outcome}). Start another with: poolwright worker`;
         narrator.say('poolwright', text, { warning: true });
       });
     }
+    if (worker) await startWorker();
     narrate(sandbox, narrator, { signal });
     const apply = `kubectl apply -f ${shortPath(packagePath(`examples/${EXAMPLES[cloud]}`))}`;
     const commands = worker ? [apply, 'poolwright status'] : ['poolwright worker &', apply];
-    await stayUp(sandbox, env, commands, signal);
+    const faults = await serveFaults({ sandbox, proxy, startWorker });
+    await stayUp(sandbox, { ...env, SANDBOX_URL: faults.url }, commands, signal).finally(faults.stop);
   });
 }
 

@@ -18,7 +18,7 @@ export class Dispatcher {
   private readonly unsent = new Map<string, boolean>();
 
   constructor(
-    private readonly send: (to: Address) => Promise<void>,
+    private readonly send: (to: Address) => Promise<unknown>,
     private readonly onError: (error: unknown) => void,
     private readonly stop: AbortSignal,
   ) {}

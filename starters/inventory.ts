@@ -1,4 +1,5 @@
 import {
+  ScheduleNotFoundError,
   WorkflowNotFoundError,
   WorkflowUpdateFailedError,
   type Client,
@@ -9,10 +10,16 @@ import { listRunning, runningNames } from '../activities/running.ts';
 import { latestRun } from '../activities/runs.ts';
 import type { FailingRun } from '../domain/insight/failing.ts';
 import { capacityIn, drainStatusIn, poolListingIn, type CapacityMemo } from '../domain/insight/memos.ts';
-import type { DrainListing } from '../domain/insight/overview.ts';
+import type { CollectorState, DrainListing } from '../domain/insight/overview.ts';
 import type { PoolListing } from '../domain/insight/pools.ts';
 import type { Settings } from '../domain/settings/settings.ts';
-import { capacityAt, workflowId, type Address, type WorkflowType } from '../workflows/ids.ts';
+import {
+  capacityAt,
+  collectorScheduleId,
+  workflowId,
+  type Address,
+  type WorkflowType,
+} from '../workflows/ids.ts';
 import { ping } from '../workflows/messages.ts';
 import { failingRuns, taskFailure } from './failing-runs.ts';
 
@@ -45,6 +52,19 @@ export class Inventory {
   /** Undefined until `capacity` runs and has published its status. */
   async capacity(): Promise<CapacityMemo | undefined> {
     return capacityIn((await this.describe(capacityAt))?.memo, Date.now());
+  }
+
+  async collector(): Promise<CollectorState> {
+    const handle = this.client.schedule.getHandle(collectorScheduleId(this.settings.clusterId));
+    try {
+      const { state, action } = await this.withDeadline(() => handle.describe());
+      const [options] = (action.args ?? []) as ({ dryRun?: unknown } | null | undefined)[];
+      const note = state.paused ? state.note : undefined;
+      return { scheduled: true, paused: state.paused, dryRun: options?.dryRun === true, note };
+    } catch (error) {
+      if (error instanceof ScheduleNotFoundError) return { scheduled: false, paused: false, dryRun: false };
+      throw error;
+    }
   }
 
   /** Undefined unless it is running. */

@@ -6,6 +6,8 @@ import type { Address } from '../workflows/ids.ts';
 /** A store of the cache, and the workflows that want to hear when one of its objects changes. */
 export interface Source {
   subscribe: (wake: (to: Address) => void) => void;
+  /** What a wake-up is, where that is not a signal that starts the workflow. */
+  deliver?: (to: Address) => Promise<unknown>;
 }
 
 export interface Rules<T, Digest> {

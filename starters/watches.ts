@@ -26,21 +26,22 @@ export function startWatches(context: Context, stop: AbortSignal): Watches {
   setMaxListeners(0, stop);
   const ready = (): boolean => cache.stores.every(({ watch }) => watch.state !== 'connecting');
 
-  function dispatcher(): Dispatcher {
-    const send = (to: Address): Promise<void> =>
-      to.type === 'nodePool'
-        ? messenger.signal(to, adopt, { seen: cache.versions() })
-        : messenger.signal(to, changed, cache.versions());
+  const signal = (to: Address): Promise<unknown> =>
+    to.type === 'nodePool'
+      ? messenger.signal(to, adopt, { seen: cache.versions() })
+      : messenger.signal(to, changed, cache.versions());
+
+  function dispatcher(deliver = signal): Dispatcher {
     return new Dispatcher(
-      send,
+      deliver,
       (error) => log.warn({ error: messageOf(error) }, 'Could not reach a workflow; trying again'),
       stop,
     );
   }
 
   // One dispatcher each, so that a spot notice never queues behind a burst of pods.
-  for (const { subscribe } of sourcesFor(context)) {
-    const own = dispatcher();
+  for (const { subscribe, deliver } of sourcesFor(context)) {
+    const own = dispatcher(deliver);
     subscribe((to) => own.wake(to));
   }
 

@@ -1,12 +1,7 @@
 #!/usr/bin/env node
 // Each command imports what it needs when it runs, so that `--help` and `plan` load no SDK.
-import { createRequire } from 'node:module';
-import { Command, Option } from 'commander';
-import type { Messenger } from '../activities/messenger.ts';
-import type { LimitsEdit } from '../domain/capacity/messages.ts';
+import { Command } from 'commander';
 import { rootMessageOf } from '../domain/errors.ts';
-import type { Settings } from '../domain/settings/settings.ts';
-import type { SandboxCommand } from '../sandbox/commands.ts';
 import type { ExplainOptions } from '../starters/commands/explain.ts';
 import type { GcOptions } from '../starters/commands/gc.ts';
 import { OUTPUT_FORMATS, printError, type OutputFormat } from '../starters/commands/output.ts';
@@ -14,47 +9,18 @@ import type { PlanOptions } from '../starters/commands/plan.ts';
 import type { StatusOptions } from '../starters/commands/status.ts';
 import type { UsageOptions } from '../starters/commands/usage.ts';
 import type { VerifyOptions } from '../starters/commands/verify.ts';
-import type { Inventory } from '../starters/inventory.ts';
+import { outputOption, settings, withInventory, withWorkflows } from './command-helpers.ts';
+import { addControlCommands } from './control-commands.ts';
+import { DESCRIPTION, VERSION } from './package.ts';
+import { addSandboxCommands } from './sandbox-commands.ts';
 import type { WorkerFlags } from './worker.ts';
-
-const { version, description } = createRequire(import.meta.url)('../../package.json') as {
-  version: string;
-  description: string;
-};
 
 // From Node 22 on, the Kubernetes client's dependencies would print a warning among the JSON lines.
 process.noDeprecation ||= true;
 
-const outputOption = (): Option =>
-  new Option('-o, --output <format>', 'how to print').choices(OUTPUT_FORMATS).default('table');
-
-async function settings(): Promise<Settings> {
-  const { loadSettings } = await import('./load-settings.ts');
-  return loadSettings(process.env);
-}
-
-/** Runs a command that speaks to this cluster's workflows, and takes its result as the exit code. */
-async function withWorkflows(
-  run: (messenger: Messenger, settings: Settings) => Promise<number>,
-): Promise<void> {
-  const loaded = await settings();
-  const [{ withTemporal }, { Messenger }] = await Promise.all([
-    import('./connect.ts'),
-    import('../activities/messenger.ts'),
-  ]);
-  process.exitCode = await withTemporal((client) => run(new Messenger(client, loaded), loaded));
-}
-
-async function withInventory(
-  run: (inventory: Inventory, settings: Settings) => Promise<number>,
-): Promise<void> {
-  const { Inventory } = await import('../starters/inventory.ts');
-  await withWorkflows(({ client }, loaded) => run(new Inventory(client, loaded), loaded));
-}
-
 const program = new Command('poolwright')
-  .description(description)
-  .version(version)
+  .description(DESCRIPTION)
+  .version(VERSION)
   .showHelpAfterError('(add --help for usage)');
 
 program
@@ -97,6 +63,10 @@ program
   .command('status')
   .description('list pools, cool-downs, limits and drains')
   .option('-w, --watch', 'refresh every two seconds')
+  .option('-n, --namespace <namespace>', "only the pools of this namespace's workloads")
+  .option('--owner <owner>', 'only the pools of KIND/NAMESPACE/NAME, KIND/NAME or NAME')
+  .option('--phase <phases>', 'only pools in these phases, such as Waiting,Held')
+  .option('--stuck', 'only pools that wait, are refused, held, degraded or failing, or have no workflow')
   .addOption(outputOption())
   .action(async (options: StatusOptions) => {
     const { runStatus } = await import('../starters/commands/status.ts');
@@ -105,10 +75,10 @@ program
 
 program
   .command('explain')
-  .description('say why a workload is waiting and what happens next')
+  .description('say why a workload is waiting, or how a pool stands, and what happens next')
   .argument(
     '<target>',
-    'KIND/NAME, where KIND is jobset, job, lws, raycluster, deployment, statefulset, pod, provreq or nodeclaim',
+    'KIND/NAME, where KIND is jobset, job, lws, raycluster, deployment, statefulset, pod, provreq, nodeclaim, pool or node',
   )
   .option('-n, --namespace <namespace>', 'of the workload or pod', 'default')
   .addOption(outputOption())
@@ -139,7 +109,7 @@ program
   .addOption(outputOption())
   .action(async (options: VerifyOptions) => {
     const { runVerify } = await import('../starters/commands/verify.ts');
-    process.exitCode = await runVerify(options, await settings(), version);
+    process.exitCode = await runVerify(options, await settings(), VERSION);
   });
 
 program
@@ -152,42 +122,7 @@ program
     await withWorkflows((messenger, loaded) => runGc(options, messenger, loaded));
   });
 
-for (const [name, summary] of [
-  ['pause', 'stop new creates; releases, drains and collection carry on'],
-  ['resume', 'allow creates again'],
-] as const) {
-  program
-    .command(name)
-    .description(summary)
-    .addOption(outputOption())
-    .action(async ({ output }: { output: OutputFormat }) => {
-      const { runPause } = await import('../starters/commands/pause.ts');
-      await withWorkflows((messenger, loaded) => runPause(name === 'pause', output, messenger, loaded));
-    });
-}
-
-const limits = program
-  .command('limits')
-  .description('show the chip limits and what is under them, or change them with no restart')
-  .addOption(outputOption());
-
-async function runLimits(edit: LimitsEdit): Promise<void> {
-  const command = await import('../starters/commands/limits.ts');
-  const { output } = limits.opts<{ output: OutputFormat }>();
-  await withWorkflows((messenger, loaded) => command.runLimits(edit, output, messenger, loaded));
-}
-
-limits.allowExcessArguments(false).action(() => runLimits({}));
-limits
-  .command('set')
-  .description('set limits in the ConfigMap, over those of CHIP_LIMITS')
-  .argument('<limit...>', '[NAMESPACE/]ACCELERATOR=CHIPS, where the namespace may be *')
-  .action((set: string[]) => runLimits({ set }));
-limits
-  .command('unset')
-  .description('take limits out of the ConfigMap')
-  .argument('<scope...>', '[NAMESPACE/]ACCELERATOR')
-  .action((unset: string[]) => runLimits({ unset }));
+addControlCommands(program);
 
 program
   .command('usage')
@@ -203,33 +138,7 @@ program
     await withWorkflows(({ client }, loaded) => runUsage(options, client, loaded));
   });
 
-program
-  .command('demo')
-  .description('watch a JobSet get its pools through a crash, on a local sandbox')
-  .option('--keep', 'leave the sandbox up afterwards, for the Web UI')
-  .action(async (options: { keep?: boolean }) => {
-    const { runDemo } = await import('../sandbox/commands.ts');
-    await runDemo(options);
-  });
-
-program
-  .command('sandbox')
-  .description('run a local control plane, Temporal and a simulated cloud until Ctrl-C')
-  .option('--dir <dir>', 'where to keep its files, and the env file to source', '.sandbox')
-  .addOption(new Option('--cloud <cloud>', 'which cloud to simulate').choices(['gke', 'aks']).default('gke'))
-  .option('--no-worker', 'start no worker')
-  .addOption(
-    new Option('--without <controller...>', 'simulated controllers to switch off').choices([
-      'jobset',
-      'lws',
-      'ray',
-      'kubelet',
-    ]),
-  )
-  .action(async (options: SandboxCommand) => {
-    const { runSandbox } = await import('../sandbox/commands.ts');
-    await runSandbox(options);
-  });
+addSandboxCommands(program);
 
 try {
   await program.parseAsync();

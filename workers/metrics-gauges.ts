@@ -1,7 +1,8 @@
 import { Gauge, Registry } from 'prom-client';
 import type { Context } from '../activities/context.ts';
 import { messageOf } from '../domain/errors.ts';
-import { chipsByAccelerator, countByPhase } from '../domain/insight/pools.ts';
+import { chipsByAccelerator, countByPhase, countDegraded, countStuck } from '../domain/insight/pools.ts';
+import { providerOf } from '../domain/providers/index.ts';
 import { Inventory } from '../starters/inventory.ts';
 
 const CACHE_TIME = 2000;
@@ -17,8 +18,9 @@ export function clusterGauges({ messenger, settings, log }: Context): () => Prom
 
   async function read(): Promise<string> {
     const registry = new Registry();
+    const collector = providerOf(settings).hasCloud ? [collectorGauges] : [];
     const results = await Promise.allSettled(
-      [poolGauges, capacityGauges, drainGauges].map((add) => add(inventory, registry)),
+      [poolGauges, capacityGauges, drainGauges, ...collector].map((add) => add(inventory, registry)),
     );
     const failure = results.find((result) => result.status === 'rejected');
     if (failure)
@@ -36,17 +38,22 @@ export function clusterGauges({ messenger, settings, log }: Context): () => Prom
 
 async function poolGauges(inventory: Inventory, registry: Registry): Promise<void> {
   const pools = await inventory.pools();
-  const byPhase = gauge(registry, 'pools', 'Pools by phase.', 'phase');
-  for (const [phase, count] of Object.entries(countByPhase(pools))) byPhase.set({ phase }, count);
-  const held = gauge(registry, 'chips_held', 'Chips in pools that exist or are being made.', 'accelerator');
-  for (const [accelerator, chips] of Object.entries(chipsByAccelerator(pools)))
-    held.set({ accelerator }, chips);
+  const add = (name: string, help: string, label: string, counts: Record<string, number>): void => {
+    const added = gauge(registry, name, help, label);
+    for (const [value, count] of Object.entries(counts)) added.set({ [label]: value }, count);
+  };
+  add('pools', 'Pools by phase.', 'phase', countByPhase(pools));
+  add('pools_stuck', 'Pools that cannot get on, by what stops them.', 'reason', countStuck(pools));
+  add('pools_degraded', 'Pools with a host that is missing or unwell.', 'capacity', countDegraded(pools));
+  add('chips_held', 'Chips in pools that exist or are being made.', 'accelerator', chipsByAccelerator(pools));
 }
 
 async function capacityGauges(inventory: Inventory, registry: Registry): Promise<void> {
   const capacity = await inventory.capacity();
   if (!capacity) throw new Error('The capacity workflow has published no status');
   gauge(registry, 'paused', 'Whether creates are paused.').set(Number(capacity.paused));
+  const openEnded = capacity.pauses?.filter(({ until }) => !until) ?? [];
+  gauge(registry, 'open_ended_pauses', 'Pauses of any scope that have no end.').set(openEnded.length);
   gauge(registry, 'cool_downs', 'Cool-downs in force.').set(capacity.coolDowns.length);
   const scope = ['namespace', 'accelerator'];
   const limit = gauge(registry, 'chip_limit', "A limit on chips. The cluster's has no namespace.", ...scope);
@@ -61,6 +68,13 @@ async function capacityGauges(inventory: Inventory, registry: Registry): Promise
 async function drainGauges(inventory: Inventory, registry: Registry): Promise<void> {
   const blocked = (await inventory.drains()).filter(({ phase }) => phase === 'Blocked');
   gauge(registry, 'drains_blocked', 'Drains that a pod or a budget is holding up.').set(blocked.length);
+}
+
+async function collectorGauges(inventory: Inventory, registry: Registry): Promise<void> {
+  const { scheduled, paused, dryRun } = await inventory.collector();
+  gauge(registry, 'collector_on', 'Whether scheduled sweeps run and may delete.').set(
+    Number(scheduled && !paused && !dryRun),
+  );
 }
 
 const gauge = (registry: Registry, name: string, help: string, ...labelNames: string[]): Gauge =>

@@ -26,6 +26,8 @@ export function chipSecondsCounter(registry: Registry): (context: Context) => Pr
     registers: [registry],
   });
 
+  const served = new Set<string>();
+
   async function count(context: Context): Promise<void> {
     const {
       messenger: { client },
@@ -38,9 +40,15 @@ export function chipSecondsCounter(registry: Registry): (context: Context) => Pr
     const runs = await client.withDeadline(Date.now() + READ_TIMEOUT, () =>
       listPoolRuns(client, settings.clusterId, since),
     );
-    if (!(await mark.replace(until))) return;
-    for (const { labels, chipSeconds } of incrementsOf(spansOf(runs), { since, until }))
-      counter.inc(labels, chipSeconds);
+    const increments = incrementsOf(spansOf(runs), { since, until });
+    // Prometheus takes a series' first sample for its starting point, so a new one is served at zero first.
+    const known = served.size;
+    for (const { labels } of increments) {
+      served.add(JSON.stringify(labels));
+      counter.inc(labels, 0);
+    }
+    if ((mark.current > 0 && served.size > known) || !(await mark.replace(until))) return;
+    for (const { labels, chipSeconds } of increments) counter.inc(labels, chipSeconds);
   }
 
   let counting: Promise<void> | undefined;

@@ -1,4 +1,4 @@
-import { collectDefaultMetrics, Counter, Histogram, Registry } from 'prom-client';
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { CloudError, type Cloud } from '../activities/cloud/cloud.ts';
 import type { Context, Meter } from '../activities/context.ts';
 import { clusterGauges } from './metrics-gauges.ts';
@@ -18,8 +18,14 @@ export interface Metrics {
 }
 
 /** Counters and histograms are one worker's share, to be summed. Gauges describe the whole cluster. */
-export function createMetrics(): Metrics {
+export function createMetrics(info: { version: string; cluster: string }): Metrics {
   const registry = new Registry();
+  new Gauge({
+    name: 'poolwright_build_info',
+    help: "This worker's version and cluster.",
+    labelNames: ['version', 'cluster'],
+    registers: [registry],
+  }).set(info, 1);
   // Sampling the event loop every 10 ms, the default, would be most of an idle worker's work.
   collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: 500 });
   const countChipSeconds = chipSecondsCounter(registry);
@@ -82,7 +88,16 @@ function createMeter(registry: Registry): Meter {
     registers,
   });
 
+  const sweeps = new Counter({
+    name: 'poolwright_sweeps_total',
+    help: "The collector's sweeps: sound, with verdicts that rest on failed reads, or failed.",
+    labelNames: ['result'],
+    registers,
+  });
+  for (const result of ['ok', 'errors', 'failed']) sweeps.inc({ result }, 0);
+
   return {
+    swept: (result) => sweeps.inc({ result }),
     poolCreated: (accelerator = 'none', since) =>
       timeToCapacity.observe({ accelerator }, secondsSince(since)),
     poolDeleted: (reason, since) => timeToRelease.observe({ reason }, secondsSince(since)),
@@ -124,6 +139,8 @@ function cloudCounter(registry: Registry): Metrics['instrument'] {
     createPool: (name, spec) => counted('createPool', cloud.createPool(name, spec)),
     deletePool: (name) => counted('deletePool', cloud.deletePool(name)),
     machineFault: async (name) => cloud.machineFault && counted('machineFault', cloud.machineFault(name)),
+    isRepairing: async (name) =>
+      cloud.isRepairing !== undefined && counted('isRepairing', cloud.isRepairing(name)),
     async finished(operations) {
       const ended = await counted('finished', cloud.finished(operations));
       for (const { fault } of ended) if (fault) errors.inc({ method: 'operation', kind: fault.kind });

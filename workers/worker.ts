@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
 import { NativeConnection, Runtime, Worker } from '@temporalio/worker';
@@ -7,10 +8,11 @@ import { connectCloud } from '../activities/cloud/index.ts';
 import type { Context } from '../activities/context.ts';
 import { createActivities } from '../activities/index.ts';
 import { Kube } from '../kubernetes/client.ts';
-import { namespaces } from '../kubernetes/resources.ts';
+import { readClusterUid } from '../kubernetes/cluster-uid.ts';
 import { Messenger } from '../activities/messenger.ts';
 import { backoff } from '../domain/backoff.ts';
 import { messageOf } from '../domain/errors.ts';
+import { nearMisses } from '../domain/settings/near-misses.ts';
 import type { Settings } from '../domain/settings/settings.ts';
 import { awaitHandOver } from '../starters/hand-over.ts';
 import { rebuildFailingRuns } from '../starters/rebuild.ts';
@@ -22,6 +24,7 @@ import { createContext } from './context.ts';
 import { freeLoopbackPort, serve } from './endpoints.ts';
 import { createLogger, forTemporal } from './logging.ts';
 import { createMetrics, failedWorkflowTasks } from './metrics.ts';
+import { VERSION } from './package.ts';
 
 export interface WorkerFlags {
   metricsBindAddress: string;
@@ -33,7 +36,8 @@ export async function runWorker(flags: WorkerFlags, settings: Settings): Promise
   const log = createLogger(settings.logLevel);
   const kube = Kube.connect();
   const temporal = temporalConfig();
-  const metrics = createMetrics();
+  const metrics = createMetrics({ version: VERSION, cluster: settings.clusterId });
+  for (const mistake of nearMisses(process.env)) log.warn(mistake);
   const stop = stopSignal();
 
   const sdkMetrics = `127.0.0.1:${await freeLoopbackPort()}`;
@@ -89,7 +93,12 @@ export async function runWorker(flags: WorkerFlags, settings: Settings): Promise
       };
 
       log.info(
-        { cluster: settings.clusterId, provider: settings.cloud.provider, taskQueue: settings.taskQueue },
+        {
+          version: VERSION,
+          cluster: settings.clusterId,
+          provider: settings.cloud.provider,
+          taskQueue: settings.taskQueue,
+        },
         'Worker started',
       );
       await worker.runUntil(
@@ -114,6 +123,8 @@ function createWorker(context: Context, connection: NativeConnection, namespace:
     connection,
     namespace,
     taskQueue: context.settings.taskQueue,
+    // Temporal lists it among the pollers, and records it with each task.
+    identity: `${process.pid}@${hostname()} poolwright/${VERSION}`,
     workflowBundle: { codePath: BUNDLE_PATH },
     activities: createActivities(context),
     // Nearly all of these only wait on the cloud. With room for all, a drain never queues behind a create.
@@ -152,12 +163,6 @@ function stopSignal(): AbortSignal {
   const controller = new AbortController();
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => controller.abort());
   return controller.signal;
-}
-
-async function readClusterUid(kube: Kube): Promise<string> {
-  const namespace = await kube.get(namespaces, { name: 'kube-system' });
-  if (!namespace) throw new Error('The cluster has no kube-system namespace');
-  return namespace.metadata.uid;
 }
 
 /** A dependency that is down at start is waited for, as it would be a minute later. */

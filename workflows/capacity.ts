@@ -1,4 +1,4 @@
-import { ApplicationFailure, setHandler } from '@temporalio/workflow';
+import { ApplicationFailure, defineSignal, log, setHandler } from '@temporalio/workflow';
 import { assert, unknown } from 'superstruct';
 import type { CapacityActivities } from '../activities/capacity/index.ts';
 import type { InheritanceActivities } from '../activities/inheritance/index.ts';
@@ -13,9 +13,11 @@ import {
 } from '../domain/capacity/leases.ts';
 import { newLedger, pack, unpack, type PackedLedger } from '../domain/capacity/ledger.ts';
 import { formatLimits } from '../domain/capacity/live-limits.ts';
-import { CoolDownFilter, LimitsEdit, NewsBatch, RequestBatch } from '../domain/capacity/messages.ts';
+import { CoolDownFilter, NewsBatch, RequestBatch } from '../domain/capacity/messages.ts';
 import { clearCoolDowns, coolDown } from '../domain/capacity/scarcity.ts';
 import { queueOf, summaryOf } from '../domain/capacity/status.ts';
+import { EDIT_SIGNALS, editFor, type Edit } from '../domain/controls/edits.ts';
+import type { Pause } from '../domain/controls/pause.ts';
 import type { Carried } from './format.ts';
 import { isHistoryFull, Loop, type Next } from './loop.ts';
 import * as messages from './messages.ts';
@@ -23,11 +25,10 @@ import { activities } from './proxies.ts';
 import { onSignal } from './signals.ts';
 import { checkStart } from './start.ts';
 
-const { readControls, editLimits, savePause, listPoolWorkflows, notifyPools } =
+const { readControls, saveEdit, listPoolWorkflows, notifyPools } =
   activities<CapacityActivities>().usuallyQuick({
-    readControls: 'Read the pause and the limits from their ConfigMap',
-    editLimits: 'Save a change of limits in their ConfigMap',
-    savePause: (paused) => `Save the ${paused ? 'pause' : 'end of the pause'} in its ConfigMap`,
+    readControls: 'Read the pauses and the limits from their ConfigMap',
+    saveEdit: ({ kind }) => `Save the change in the ConfigMap: ${kind}`,
     listPoolWorkflows: 'List the pools that have to report again',
     notifyPools: 'Tell pools that their turn has come or their wait has changed',
   });
@@ -40,10 +41,8 @@ const SIGNALS_AT_ONCE = 100;
 
 interface State {
   ledger: PackedLedger;
-  /** What a `pause` or `resume` signal asked for, until it is saved. */
-  pause?: boolean;
-  /** The same for `setLimits`. */
-  edits?: LimitsEdit[];
+  /** What signals have asked for, until it is saved. */
+  edits: Edit[];
   /** Until it has been inherited from. */
   predecessor?: string;
 }
@@ -55,7 +54,6 @@ interface State {
 export async function capacity(input: unknown, carried?: Carried<State>): Promise<void> {
   checkStart(input, unknown(), carried);
   const ledger = carried?.state ? unpack(carried.state.ledger) : newLedger(Date.now());
-  let pause = carried?.state?.pause;
   const edits = carried?.state?.edits ?? [];
   let predecessor = carried?.predecessor ?? carried?.state?.predecessor;
   let controlsAreRead = false;
@@ -63,19 +61,20 @@ export async function capacity(input: unknown, carried?: Carried<State>): Promis
 
   const loop = new Loop(
     () => summaryOf(ledger, Date.now()),
-    ({ paused, coolDowns, limits, stated, limitsProblem, contenders, error }) => ({
-      status: { paused, coolDowns, limits, stated, limitsProblem, contenders, error },
+    ({ paused, pauses, kept, coolDowns, limits, stated, limitsProblem, contenders, error }) => ({
+      status: { paused, pauses, kept, coolDowns, limits, stated, limitsProblem, contenders, error },
     }),
   );
   /** A pause holds from its signal, and an earlier run's from the start. */
-  const isPaused = (): boolean => ledger.paused || pause === true || predecessor !== undefined;
+  const unsaved = (): Pause[] => edits.flatMap((edit) => (edit.kind === 'pause' ? edit.pause : []));
+  const pauses = (): Pause[] => [...ledger.pauses, ...unsaved(), ...(predecessor ? [{}] : [])];
   const operate = (change: () => unknown) => (): void => {
     change();
     loop.wake();
   };
 
   setHandler(messages.status, () => ({
-    ...summaryOf({ ...ledger, paused: pause ?? ledger.paused }, Date.now()),
+    ...summaryOf({ ...ledger, pauses: [...ledger.pauses, ...unsaved()] }, Date.now()),
     queue: queueOf(ledger),
     error: loop.error,
   }));
@@ -84,30 +83,27 @@ export async function capacity(input: unknown, carried?: Carried<State>): Promis
     unknown(),
     operate(() => (controlsAreRead = false)),
   );
-  onSignal(
-    messages.pause,
-    unknown(),
-    operate(() => (pause = true)),
-  );
-  onSignal(
-    messages.resume,
-    unknown(),
-    operate(() => (pause = false)),
-  );
-  onSignal(messages.setLimits, LimitsEdit, (edit) => operate(() => edits.push(edit))());
+  for (const name of EDIT_SIGNALS) {
+    setHandler(defineSignal<[unknown]>(name), (input) => {
+      const edit = editFor(name, input, Date.now());
+      if (edit) operate(() => edits.push(edit))();
+      else log.warn(`Ignored a malformed ${name} signal`);
+    });
+  }
   onSignal(messages.clearCoolDowns, CoolDownFilter, (filter = {}) =>
     operate(() => clearCoolDowns(ledger, filter))(),
   );
   onSignal(messages.news, NewsBatch, (batch) => {
-    applyNews(ledger, batch, Date.now(), isPaused());
+    applyNews(ledger, batch, Date.now(), pauses());
     afterMessage();
   });
   setHandler(
     messages.lease,
     (batch) => {
       const limitsDiffer = formatLimits(batch.liveLimits ?? []) !== formatLimits(ledger.stated?.live ?? []);
-      if (batch.paused !== ledger.paused || limitsDiffer) operate(() => (controlsAreRead = false))();
-      const answers = requestLeases(ledger, { ...batch, paused: batch.paused || isPaused() }, Date.now());
+      const pausesDiffer = JSON.stringify(batch.pauses) !== JSON.stringify(ledger.pauses);
+      if (pausesDiffer || limitsDiffer) operate(() => (controlsAreRead = false))();
+      const answers = requestLeases(ledger, { ...batch, pauses: [...batch.pauses, ...pauses()] }, Date.now());
       afterMessage();
       return answers;
     },
@@ -120,7 +116,7 @@ export async function capacity(input: unknown, carried?: Carried<State>): Promis
   });
 
   await loop.run(pass);
-  await loop.continueAsNew(input, { ledger: pack(ledger), pause, edits, predecessor } satisfies State);
+  await loop.continueAsNew(input, { ledger: pack(ledger), edits, predecessor } satisfies State);
 
   function afterMessage(): void {
     loop.publish();
@@ -136,7 +132,7 @@ export async function capacity(input: unknown, carried?: Carried<State>): Promis
       ledger.resync = false;
     }
 
-    advance(ledger, Date.now(), isPaused());
+    advance(ledger, Date.now(), pauses());
     if (ledger.outbox.size > 0) return notify();
     if ((countDueAt(ledger) ?? Infinity) <= Date.now()) {
       loop.publish();
@@ -146,35 +142,30 @@ export async function capacity(input: unknown, carried?: Carried<State>): Promis
     }
     const until = nextChangeAt(ledger, Date.now());
     sleepingUntil = until ?? Infinity;
-    return { until, why: 'Until a cool-down, a backoff or a lease ends' };
+    return { until, why: 'Until a cool-down, a backoff, a lease or a pause ends' };
   }
 
   async function inherit(runId: string): Promise<void> {
-    const { paused, coolDowns } = await inheritCapacity(runId);
-    for (const each of coolDowns) coolDown(ledger, each);
-    pause ??= paused;
+    const inherited = await inheritCapacity(runId);
+    for (const each of inherited.coolDowns) coolDown(ledger, each);
+    edits.unshift(...inherited.edits);
     predecessor = undefined;
   }
 
   /** Saves what signals have asked for, and reads what anybody has written. */
   async function syncControls(): Promise<void> {
-    const asked = pause;
-    if (asked !== undefined) {
-      await savePause(asked);
-      ledger.paused = asked;
-      if (pause === asked) pause = undefined;
-    }
     for (; edits[0]; edits.shift()) {
-      await editLimits(edits[0]);
+      await saveEdit(edits[0]);
+      if (edits[0].kind === 'pause') ledger.pauses.push(edits[0].pause);
       controlsAreRead = false;
     }
     if (controlsAreRead) return;
     controlsAreRead = true;
-    const { paused, limits, problem } = await readControls().catch((error: unknown) => {
+    const { limits, problem, ...set } = await readControls().catch((error: unknown) => {
       controlsAreRead = false;
       throw error;
     });
-    ledger.paused = paused;
+    Object.assign(ledger, set);
     setLiveLimits(ledger, limits, problem, Date.now());
   }
 

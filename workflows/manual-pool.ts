@@ -86,6 +86,10 @@ export async function standIn(input: unknown, pool: StandIn, isReleased: () => b
   } = pool;
   const detail = `Pool ${name} is run by workflow ${id}. Signal release, here or there, to delete it early.`;
   setHandler(messages.status, () => ({ detail, name, workflowId: id }));
+  const validator = (): never => {
+    throw invalidInput(`Send this to the pool's own workflow, ${id}.`);
+  };
+  for (const update of Object.values(messages.requests)) setHandler(update, () => detail, { validator });
   setCurrentDetails(escapeMarkdown(detail));
   upsertMemo({ format: FORMAT });
 

@@ -1,6 +1,9 @@
 // Every signal is safe to repeat, and is checked against its schema where it arrives.
 import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
-import type { Admission, Answer, LimitsEdit, NewsBatch, RequestBatch } from '../domain/capacity/messages.ts';
+import type { Admission, Answer, NewsBatch, RequestBatch } from '../domain/capacity/messages.ts';
+import type { KeepInput, LimitsEdit } from '../domain/controls/edits.ts';
+import type { PauseInput } from '../domain/controls/pause.ts';
+import type { WorkloadOwner } from '../domain/owner.ts';
 import type { Offering } from '../domain/pool.ts';
 import type { PoolReport, Spec } from '../domain/protocol.ts';
 import type { Versions } from '../domain/versions.ts';
@@ -19,9 +22,19 @@ export const release = defineSignal<[unknown?]>('release');
 /** To `drain`: finish by this RFC 3339 time, unless an earlier one is already set. */
 export const deadline = defineSignal<[string]>('deadline');
 
-/** To `capacity`: stop and restart new creates. Deletes, drains and collection carry on. */
-export const pause = defineSignal<[unknown?]>('pause');
-export const resume = defineSignal<[unknown?]>('resume');
+/** To `capacity`: stop and restart new creates, in the whole cluster or in a scope. */
+export const pause = defineSignal<[PauseInput?]>('pause');
+export const resume = defineSignal<[PauseInput?]>('resume');
+
+/** To `capacity`: protect a pool from every delete, or undo that. */
+export const keep = defineSignal<[KeepInput]>('keep');
+
+/** To `nodePool`. Each answers with what happens next, or fails with the reason why not. */
+export const requests = {
+  replace: defineUpdate<string>('replace'),
+  delete: defineUpdate<string>('delete'),
+  release: defineUpdate<string>('release'),
+};
 
 /** To `capacity`: end the cool-downs that match the given fields, or all of them. */
 export const clearCoolDowns = defineSignal<[Partial<Offering>?]>('clearCoolDowns');
@@ -33,6 +46,9 @@ export const setLimits = defineSignal<[LimitsEdit]>('setLimits');
 
 /** To `nodePool`, from its owner. */
 export const spec = defineSignal<[Spec]>('spec');
+
+/** To `nodePool`, from a workload whose annotation names it. */
+export const replaceFor = defineSignal<[WorkloadOwner]>('replaceFor');
 
 /** To an owner, from its pools. */
 export const poolStatus = defineSignal<[PoolReport[]]>('poolStatus');

@@ -67,7 +67,7 @@ export async function nodeClaim(input: { name: string }, carried?: Carried<State
       case 'starting':
         return start(owner, claim, following.since);
       case 'ready':
-        detail = claim.detail;
+        detail = link.status?.degraded ? `Its pool is degraded: ${link.status.degraded}` : claim.detail;
         return { until: await keep(owner), why: 'Send its pool its spec again' };
       case 'nodeDeleted':
         return loseNode(owner, following.since);

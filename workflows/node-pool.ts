@@ -6,6 +6,7 @@ import { describeOffering } from '../domain/pool.ts';
 import { newRecord, withResult, type Message, type PoolRecord, type Result } from '../domain/pools/state.ts';
 import type { PoolStatus } from '../domain/pools/status.ts';
 import type { Effect } from '../domain/pools/step.ts';
+import { stuckOnError } from '../domain/pools/stuck.ts';
 import { Spec } from '../domain/protocol.ts';
 import { forNextRun } from '../domain/usage/span.ts';
 import { mergeVersions, Versions } from '../domain/versions.ts';
@@ -14,6 +15,7 @@ import { Loop, type Next } from './loop.ts';
 import { firstRecord, standIn } from './manual-pool.ts';
 import * as messages from './messages.ts';
 import { indexPool, memoOf } from './pool-listing.ts';
+import { PoolRequests } from './pool-requests.ts';
 import { activities } from './proxies.ts';
 import { onSignal } from './signals.ts';
 import { checkStart } from './start.ts';
@@ -26,11 +28,13 @@ const { markNodes, publish, deleteLeftoverNodes } = activities<PoolActivities>()
   publish: 'Report to its owner and to capacity',
   deleteLeftoverNodes: 'Delete leftover Nodes',
 });
-const { readPool, createPool, deletePool } = activities<PoolActivities>().durable({
+const becauseOf = ({ state }: PoolRecord): string =>
+  `Because ${('deletion' in state && state.deletion?.because) || 'it is unwanted'}`;
+const { readPool, createPool, evictPods, deletePool } = activities<PoolActivities>().durable({
   readPool: 'Read the pool',
   createPool: 'Take a lease and create the pool',
-  deletePool: ({ state }) =>
-    `Because ${('deletion' in state && state.deletion?.because) || 'it is unwanted'}`,
+  evictPods: becauseOf,
+  deletePool: becauseOf,
 });
 const { awaitOperation } = activities<PoolActivities>().durable(
   {
@@ -69,10 +73,16 @@ export async function nodePool(input?: unknown, carried?: Carried<State>): Promi
     attempts: [],
   };
   let waiting: CancellationScope | undefined;
+  /** The read between two failed deletes succeeds, and so clears the loop's own error. */
+  let deleteError: string | undefined;
 
   const loop = new Loop(
     () => status,
-    (shown) => ({ ...memoOf(shown), usage: record.usage?.spans }),
+    (shown) => {
+      const error = shown.error ?? deleteError;
+      const failing = error ? { ...shown, error, stuck: stuckOnError(record) } : shown;
+      return { ...memoOf(failing), usage: record.usage?.spans };
+    },
   );
   const receive = (received: Message | Result, seen?: Versions): void => {
     inbox.push(received);
@@ -87,6 +97,7 @@ export async function nodePool(input?: unknown, carried?: Carried<State>): Promi
   onSignal(messages.admission, Admission, (kind) => receive({ kind }));
   onSignal(messages.release, unknown(), () => receive({ kind: 'release' }));
   onSignal(messages.changed, unknown(), () => receive({ kind: 'changed' }));
+  const requests = new PoolRequests((request) => receive({ kind: 'request', request }));
 
   if (!carried?.state) {
     const first = await firstRecord(input, carried?.predecessor, loop.woken);
@@ -97,8 +108,10 @@ export async function nodePool(input?: unknown, carried?: Carried<State>): Promi
 
   if ((await loop.run(pass)) === 'full') {
     waiting?.cancel();
+    requests.refuseAll("The pool's workflow is starting a new run. Ask again.");
+    inbox = inbox.filter((each) => each.kind !== 'request' || each.request.id === undefined);
     await loop.continueAsNew({ name: record.name }, {
-      record: { ...record, usage: record.usage && forNextRun(record.usage) },
+      record: { ...record, unanswered: undefined, usage: record.usage && forNextRun(record.usage) },
       status,
       inbox,
       seen: loop.seen,
@@ -113,7 +126,11 @@ export async function nodePool(input?: unknown, carried?: Carried<State>): Promi
     await apply(step.effects);
     inbox.splice(0, received.length);
     record = step.record;
+    // Only now, since a pass that fails judges its requests again.
+    for (const effect of step.effects) if (effect.kind === 'answer') requests.answer(effect);
     if (received.some(endsWait)) waiting = undefined;
+    deleteError =
+      record.state.phase === 'Deleting' && !record.state.operation ? (loop.error ?? deleteError) : undefined;
 
     const { action } = step;
     // It is not Deleting until the proof is in.
@@ -129,6 +146,10 @@ export async function nodePool(input?: unknown, carried?: Carried<State>): Promi
       case 'delete':
         stopWaiting();
         return take(await deletePool(record));
+      case 'evict': {
+        const result = await evictPods(record);
+        return result ? take(result) : { until: action.until, why: status.detail };
+      }
       case 'await':
         if (!inbox.some(endsWait)) waiting ??= followOperation(record);
         return { until: action.until, why: status.detail };
@@ -146,7 +167,8 @@ export async function nodePool(input?: unknown, carried?: Carried<State>): Promi
       if (effect.kind === 'marks') await markNodes(record.name, effect.marks);
       if (effect.kind === 'deleted') await deleteLeftoverNodes(record.name, effect.owner);
     }
-    if (effects.some(({ kind }) => kind !== 'marks')) await publish(record.name, effects);
+    if (effects.some(({ kind }) => kind !== 'marks' && kind !== 'answer'))
+      await publish(record.name, effects);
   }
 
   function take(result: Result): Next {

@@ -6,7 +6,7 @@ import type { PoolStatus } from '../domain/pools/status.ts';
 import { ACCELERATOR, OWNER, PHASE } from './search-attributes.ts';
 
 export function memoOf(status: PoolStatus): { pool: Omit<PoolListing, 'name'>; status: PoolStatus } {
-  const { phase, owner, accelerator, chips, shape, offering, createdAt } = status;
+  const { phase, owner, accelerator, chips, shape, offering, createdAt, degraded, stuck } = status;
   return {
     pool: {
       phase,
@@ -15,7 +15,10 @@ export function memoOf(status: PoolStatus): { pool: Omit<PoolListing, 'name'>; s
       chips,
       shape,
       zone: offering?.zone,
+      capacity: offering?.capacity,
       createdAt,
+      degraded: degraded?.problem,
+      stuck,
     },
     status,
   };

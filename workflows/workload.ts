@@ -11,6 +11,7 @@ import {
 } from '../domain/owners/record.ts';
 import { workloadStatus, type WorkloadSummary } from '../domain/owners/status.ts';
 import { Name, PoolReport } from '../domain/protocol.ts';
+import { earliest } from '../domain/time.ts';
 import { mergeVersions, type Versions } from '../domain/versions.ts';
 import type { Carried } from './format.ts';
 import { workloadAt } from './ids.ts';
@@ -24,8 +25,9 @@ const { reconcileWorkload, showStatus } = activities<OwnerActivities>().usuallyQ
   reconcileWorkload: 'Match its pod groups with pools',
   showStatus: 'Write its state in its annotation',
 });
-const { sendSpecs, answerRequest } = activities<OwnerActivities>().quick({
+const { sendSpecs, answerRequest, askForReplacements } = activities<OwnerActivities>().quick({
   sendSpecs: 'Send its pools their specs',
+  askForReplacements: 'Ask for the replacements that its annotation names',
   answerRequest: ({ conditions }) =>
     `Write ${conditions.map(({ type, status }) => `${type}=${status}`).join(', ')}`,
 });
@@ -33,6 +35,8 @@ const { listComingPools, inheritWorkload } = activities<OwnerActivities & Inheri
   listComingPools: 'Look in the cloud for pools that have no Nodes yet',
   inheritWorkload: 'Read what the earlier run knew',
 });
+
+const SHOW_AGAIN_AFTER = 20_000;
 
 interface State {
   record: WorkloadRecord;
@@ -117,12 +121,13 @@ async function own(owner: WorkloadOwner, carried?: Carried<State>): Promise<stri
     );
     if (specs.length + events.length + news.length > 0) await sendSpecs({ specs, events, news });
     if (step.reply?.answer) await answerRequest(step.reply.answer);
+    if (step.replace) await askForReplacements(step.replace);
     ({ record, summary } = step);
     loop.seen = mergeVersions(loop.seen, seen);
-    if (step.show) {
-      await showStatus(step.show);
-      record = { ...record, shown: step.show.sentence ?? undefined };
-    }
-    return step.done ? 'done' : { until: step.until, why: summary.detail };
+    const isShown = !step.show || (await showStatus(step.show));
+    // After a failure nobody knows what it says, and no sentence is empty.
+    if (step.show) record = { ...record, shown: isShown ? (step.show.sentence ?? undefined) : '' };
+    const until = earliest([step.until, isShown ? undefined : Date.now() + SHOW_AGAIN_AFTER]);
+    return step.done && isShown ? 'done' : { until, why: summary.detail };
   }
 }

@@ -9,15 +9,22 @@ import {
   type Policy,
 } from '../../domain/capacity/messages.ts';
 import type { CapacitySummary } from '../../domain/capacity/status.ts';
+import { controlsIn } from '../../domain/controls/stored.ts';
+import { poolListingIn } from '../../domain/insight/memos.ts';
+import type { PoolListing } from '../../domain/insight/pools.ts';
 import { nextGeneration } from '../../domain/protocol.ts';
 import { capacityAt } from '../../workflows/ids.ts';
 import * as messages from '../../workflows/messages.ts';
 import { batched, shared } from '../batch.ts';
 import type { Context } from '../context.ts';
-import { CONTROLS, pauseIn, read, readFence } from './config-maps.ts';
+import { listRunning } from '../running.ts';
+import { CONTROLS, read, readFence } from './config-maps.ts';
 import { limitsIn } from './limits.ts';
 
-type Scarcity = Pick<CapacitySummary, 'coolDowns' | 'contenders'>;
+type Scarcity = Pick<CapacitySummary, 'coolDowns' | 'contenders' | 'limits'>;
+
+/** When many pools fail at once, each asks about all the others. */
+const POOLS_MAX_AGE = 2000;
 
 /** A worker's line to `capacity`. However many pools speak at once, one call of each kind is in flight. */
 export class CapacityClient {
@@ -28,6 +35,7 @@ export class CapacityClient {
     MAX_BATCH,
   );
   readonly scarcity = shared(() => this.readMemo());
+  readonly pools = shared(() => this.listPools(), POOLS_MAX_AGE);
 
   constructor(private readonly context: Pick<Context, 'messenger' | 'kube' | 'settings' | 'log'>) {}
 
@@ -59,10 +67,8 @@ export class CapacityClient {
     const { messenger } = context;
     for (;;) {
       const controls = await read(context, CONTROLS);
-      const [paused, { limits: liveLimits }] = [
-        pauseIn(context, controls),
-        await limitsIn(context, controls),
-      ];
+      const { pauses } = controlsIn(controls?.data);
+      const { limits: liveLimits } = await limitsIn(context, controls);
       const stored = policy.limits.length + liveLimits.length > 0 ? await readFence(context) : undefined;
       const askedAt = Date.now();
       const fence = stored && { current: stored.current, next: nextGeneration(stored.current, askedAt) };
@@ -72,7 +78,7 @@ export class CapacityClient {
       });
       const answers = await messenger.withDeadline(() =>
         messenger.client.workflow.executeUpdateWithStart(messages.lease, {
-          args: [{ policy, requests, paused, liveLimits, fence }],
+          args: [{ policy, requests, pauses, liveLimits, fence }],
           startWorkflowOperation,
         }),
       );
@@ -90,7 +96,15 @@ export class CapacityClient {
       .catch((error: unknown) => {
         if (!(error instanceof WorkflowNotFoundError)) throw error;
       });
-    const { coolDowns = [], contenders = [] } = (run?.memo?.status ?? {}) as Partial<Scarcity>;
-    return { coolDowns, contenders };
+    const { coolDowns = [], contenders = [], limits = [] } = (run?.memo?.status ?? {}) as Partial<Scarcity>;
+    return { coolDowns, contenders, limits };
+  }
+
+  private async listPools(): Promise<PoolListing[]> {
+    const { messenger, settings } = this.context;
+    const runs = await messenger.withDeadline(() =>
+      listRunning(messenger.client, settings.clusterId, 'nodePool'),
+    );
+    return [...runs].map(([name, { memo }]) => poolListingIn(name, memo));
   }
 }

@@ -1,6 +1,7 @@
 // What `capacity` keeps in Kubernetes, where it outlives Temporal's database.
-import type { KubeObject, Labels } from '../../domain/kubernetes.ts';
-import { boolean } from '../../domain/settings/formats.ts';
+import type { DataPatch } from '../../domain/controls/stored.ts';
+import type { KubeEvent } from '../../domain/event.ts';
+import type { KubeObject, Labels, ObjectRef } from '../../domain/kubernetes.ts';
 import { resource } from '../../kubernetes/resources.ts';
 import { isKubeError } from '../../kubernetes/transport.ts';
 import type { Context } from '../context.ts';
@@ -28,10 +29,13 @@ export async function write(
   { kube, settings: { namespace } }: Access,
   name: string,
   before: ConfigMap | undefined,
-  data: Labels,
+  data: DataPatch,
 ): Promise<boolean> {
   try {
-    if (!before) return Boolean(await kube.create(configMaps, { metadata: { namespace, name }, data }));
+    if (!before) {
+      const set = Object.fromEntries(Object.entries(data).filter(([, value]) => value !== null));
+      return Boolean(await kube.create(configMaps, { metadata: { namespace, name }, data: set }));
+    }
     const { resourceVersion } = before.metadata;
     return Boolean(await kube.patch(configMaps, before.metadata, { metadata: { resourceVersion }, data }));
   } catch (error) {
@@ -40,18 +44,25 @@ export async function write(
   }
 }
 
-/** Whoever writes a value that we cannot read most likely meant to pause. */
-export function pauseIn(access: Access, controls: ConfigMap | undefined): boolean {
-  const text = controls?.data?.paused?.trim() || 'false';
-  const paused = boolean.read(text);
-  if (paused === undefined)
-    access.log.warn(`Pausing, since "paused" in ConfigMap ${CONTROLS} is neither true nor false`);
-  return paused ?? true;
+/** Fails when somebody else has written since `before` was read, for its caller to start again. */
+export async function editControls(
+  access: Access,
+  before: ConfigMap | undefined,
+  data: DataPatch,
+): Promise<void> {
+  if (Object.keys(data).length > 0 && !(await write(access, CONTROLS, before, data)))
+    throw new Error(`ConfigMap ${CONTROLS} changed while it was being edited`);
 }
 
-export async function savePause(access: Access, paused: boolean): Promise<void> {
-  if (!(await write(access, CONTROLS, await read(access, CONTROLS), { paused: String(paused) })))
-    throw new Error(`ConfigMap ${CONTROLS} changed while the pause was being saved`);
+/** Leaves an Event on the operator's ConfigMap, and a line in the log. */
+export function tellOperator(
+  { settings: { namespace }, log, tell }: Context,
+  controls: ConfigMap | undefined,
+  event: Omit<KubeEvent, 'on'>,
+): Promise<void> {
+  const on: ObjectRef = { apiVersion: 'v1', kind: 'ConfigMap', namespace, name: CONTROLS };
+  log[event.type === 'Warning' ? 'warn' : 'info']({ reason: event.reason }, event.message);
+  return tell({ on: [{ ...on, uid: controls?.metadata.uid }], ...event }, { recurring: true });
 }
 
 /** A time that workers share, and a way to replace it that fails if another worker has. */

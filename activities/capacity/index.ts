@@ -1,6 +1,7 @@
 import type { Count } from '../../domain/capacity/count.ts';
 import { holdingOf } from '../../domain/capacity/holding.ts';
-import type { Admission, Holding, LimitsEdit } from '../../domain/capacity/messages.ts';
+import type { Admission, Holding } from '../../domain/capacity/messages.ts';
+import type { Edit } from '../../domain/controls/edits.ts';
 import { poolOf } from '../../domain/kubernetes.ts';
 import { groupBy } from '../../domain/list.ts';
 import type { CloudPool } from '../../domain/pool.ts';
@@ -12,13 +13,12 @@ import type { Context } from '../context.ts';
 import { heartbeating } from '../heartbeat.ts';
 import { inParallel } from '../parallel.ts';
 import { runningNames } from '../running.ts';
-import { CONTROLS, pauseIn, read, readFence, savePause } from './config-maps.ts';
-import { acceptLimits, editLimits, type LiveLimits } from './limits.ts';
+import { readFence } from './config-maps.ts';
+import { readControls, saveEdit, type ReadControls } from './controls.ts';
 
 export interface CapacityActivities {
-  readControls: () => Promise<LiveLimits & { paused: boolean }>;
-  editLimits: (edit: LimitsEdit) => Promise<void>;
-  savePause: (paused: boolean) => Promise<void>;
+  readControls: () => Promise<ReadControls>;
+  saveEdit: (edit: Edit) => Promise<void>;
   countChips: (expected: string[]) => Promise<Count>;
   listPoolWorkflows: () => Promise<string[]>;
   /** Resolves to the pools whose workflow is not running. */
@@ -54,12 +54,8 @@ export function capacityActivities(context: Context): CapacityActivities {
   }
 
   return {
-    async readControls() {
-      const controls = await read(context, CONTROLS);
-      return { paused: pauseIn(context, controls), ...(await acceptLimits(context, controls)) };
-    },
-    editLimits: (edit) => editLimits(context, edit),
-    savePause: (paused) => savePause(context, paused),
+    readControls: () => readControls(context),
+    saveEdit: (edit) => saveEdit(context, edit),
     countChips: (expected) => heartbeating(count(expected)),
     listPoolWorkflows: async () => [
       ...(await messenger.withDeadline(() => runningNames(messenger.client, settings.clusterId, 'nodePool'))),

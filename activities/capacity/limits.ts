@@ -1,13 +1,22 @@
 // The key `limits` of the operator's ConfigMap. The last value that could be read is kept beside the fence,
 // so that a bad edit changes nothing, also for a replica or a `capacity` that starts after it.
 import { formatLimits, overlay, scopeOf } from '../../domain/capacity/live-limits.ts';
-import type { LimitsEdit } from '../../domain/capacity/messages.ts';
+import type { LimitsEdit } from '../../domain/controls/edits.ts';
 import type { KubeEvent } from '../../domain/event.ts';
 import { quote } from '../../domain/planning/refusal.ts';
 import { chipLimits } from '../../domain/settings/formats.ts';
 import type { ChipLimit } from '../../domain/settings/settings.ts';
 import type { Context } from '../context.ts';
-import { CONTROLS, LEDGER, read, write, type Access, type ConfigMap } from './config-maps.ts';
+import {
+  CONTROLS,
+  editControls,
+  LEDGER,
+  read,
+  tellOperator,
+  write,
+  type Access,
+  type ConfigMap,
+} from './config-maps.ts';
 
 export interface LiveLimits {
   limits: ChipLimit[];
@@ -35,14 +44,7 @@ export async function limitsIn(
 /** Also keeps a good value, and leaves an Event for a change or a bad edit. */
 export async function acceptLimits(context: Context, controls: ConfigMap | undefined): Promise<LiveLimits> {
   const live = await limitsIn(context, controls);
-  const { namespace } = context.settings;
-  const on = [
-    { apiVersion: 'v1', kind: 'ConfigMap', namespace, name: CONTROLS, uid: controls?.metadata.uid },
-  ];
-  const tell = (event: Omit<KubeEvent, 'on'>): Promise<void> => {
-    context.log[event.type === 'Warning' ? 'warn' : 'info']({ reason: event.reason }, event.message);
-    return context.tell({ on, ...event }, { recurring: true });
-  };
+  const tell = (event: Omit<KubeEvent, 'on'>): Promise<void> => tellOperator(context, controls, event);
   if (live.problem) await tell({ type: 'Warning', reason: 'LimitsIgnored', message: live.problem });
 
   const ledger = await read(context, LEDGER);
@@ -63,6 +65,5 @@ export async function editLimits(context: Context, { set = [], unset = [] }: Lim
   }
   const controls = await read(context, CONTROLS);
   const kept = (await limitsIn(context, controls)).limits.filter((limit) => !unset.includes(scopeOf(limit)));
-  if (!(await write(context, CONTROLS, controls, { limits: formatLimits(overlay(kept, added)) })))
-    throw new Error(`ConfigMap ${CONTROLS} changed while the limits were being saved`);
+  await editControls(context, controls, { limits: formatLimits(overlay(kept, added)) });
 }

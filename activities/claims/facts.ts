@@ -1,6 +1,6 @@
 import { INSTANCE_TERMINATING, TERMINATION } from '../../domain/claims/keys.ts';
 import { isNodeOf, isPaired, needsDrain } from '../../domain/claims/machine.ts';
-import { isOurClaim } from '../../domain/claims/whose.ts';
+import { isKaitoClaim, isOurClaim } from '../../domain/claims/whose.ts';
 import { hasFinalizer, isDeleting, isTrue, type NodeClaim } from '../../domain/kubernetes.ts';
 import type { ClaimOwner } from '../../domain/owner.ts';
 import { misfitOf } from '../../domain/planning/claim-offerings.ts';
@@ -33,7 +33,8 @@ export async function claimFacts(
     return { ...known, state, since: Date.parse(deletionTimestamp) };
   }
   const waiting = wantDemand && managed && !isTrue(claim, 'Launched');
-  return { ...known, state: 'live', demand: waiting ? await demandOf(context, claim) : undefined };
+  const hasMaker = isKaitoClaim(claim) || (claim.metadata.ownerReferences ?? []).length > 0;
+  return { ...known, state: 'live', hasMaker, demand: waiting ? await demandOf(context, claim) : undefined };
 }
 
 async function demandOf(context: Context, claim: NodeClaim): Promise<Demand> {

@@ -9,6 +9,7 @@ import {
   waitsForUs,
   type ClaimState,
   type ObservedClaim,
+  type Outlook,
 } from '../../domain/claims/state.ts';
 import { isOurClaim } from '../../domain/claims/whose.ts';
 import { hasFinalizer, isDeleting, isTrue, type Node, type NodeClaim } from '../../domain/kubernetes.ts';
@@ -24,7 +25,7 @@ import type { Context } from '../context.ts';
 import { heartbeating } from '../heartbeat.ts';
 import { tryConditions } from './conditions.ts';
 import { advance, registerAgain, type PoolFacts } from './launch.ts';
-import { isUpgrading, nodesOfClaim, provenPool } from './reads.ts';
+import { isClaimProtected, isUpgrading, nodesOfClaim, provenPool } from './reads.ts';
 
 interface Progress {
   detail: string;
@@ -81,6 +82,14 @@ export function claimActivities(context: Context): ClaimActivities {
     return claim?.metadata.uid === uid ? withNodes(claim) : undefined;
   }
 
+  async function readOutlook(observed: Observed, watchedSince: number): Promise<Outlook> {
+    const outlook = outlookOf(observed, settings, watchedSince, Date.now());
+    const isProtected = outlook.failure && (await isClaimProtected(context, observed.claim.metadata.name));
+    return isProtected
+      ? outlookOf({ ...observed, isProtected }, settings, watchedSince, Date.now())
+      : outlook;
+  }
+
   const nodeNamed = (observed: Observed | undefined, name: string): Node | undefined =>
     observed?.nodes.find(({ metadata }) => metadata.name === name);
 
@@ -105,12 +114,7 @@ export function claimActivities(context: Context): ClaimActivities {
       const observed = await reread(owner);
       if (!observed || stateOf(observed).stage !== 'starting') return undefined;
       const { claim, demand } = await advance(context, observed, facts);
-      const { failure, timesOutAt } = outlookOf(
-        { ...observed, claim },
-        settings,
-        facts.watchedSince,
-        Date.now(),
-      );
+      const { failure, timesOutAt } = await readOutlook({ ...observed, claim }, facts.watchedSince);
       return { detail: describeClaim(claim), demand, timesOutAt, failed: failure !== undefined };
     },
 
@@ -132,7 +136,7 @@ export function claimActivities(context: Context): ClaimActivities {
 
     async deleteFailedClaim(owner, watchedSince) {
       const observed = await reread(owner);
-      const failure = observed && outlookOf(observed, settings, watchedSince, Date.now()).failure;
+      const failure = observed && (await readOutlook(observed, watchedSince)).failure;
       if (!failure) return undefined;
       await tell({ on: [refTo(nodeClaims, observed.claim)], type: 'Warning', ...failure });
       await kube.delete(nodeClaims, observed.claim.metadata);

@@ -1,5 +1,6 @@
 import { isNodeOf, isPaired, nodeOwnership } from '../../domain/claims/machine.ts';
 import { specProblem } from '../../domain/claims/shape.ts';
+import { freezesClaims } from '../../domain/controls/pause.ts';
 import type { Node, NodeClaim } from '../../domain/kubernetes.ts';
 import type { Plan } from '../../domain/plan.ts';
 import { planClaim } from '../../domain/planning/claim.ts';
@@ -18,6 +19,12 @@ export async function nodesOfClaim(context: Context, claim: NodeClaim): Promise<
   // A Node that has lost its labels must not pass for one that is gone.
   const named = await context.kube.get(nodes, { name });
   return named && isPaired(claim, named) ? [...found, named] : found;
+}
+
+/** Whether an operator has forbidden us to delete the claim of our own accord. */
+export async function isClaimProtected({ direct }: Context, name: string): Promise<boolean> {
+  const { pauses, kept } = await direct.controls();
+  return kept.has(name) || freezesClaims(pauses, Date.now());
 }
 
 /** Like `getPool`, but "not found" counts only from a cluster that is there to be asked. */

@@ -40,6 +40,8 @@ export interface Cloud {
   acceleratorOf?(machineType: string): Promise<Accelerator | undefined>;
   /** Why a pool that is being created is not getting its machines, if the cloud tells before the end. */
   machineFault?(name: string): Promise<Fault | undefined>;
+  /** Whether the cloud's own repair of a host is under way, where the pool's state does not show that. */
+  isRepairing?(name: string): Promise<boolean>;
   /** For `doctor`: the permissions that we can do without, and what is lost with each. */
   checks?(): Promise<Check[]>;
   /** For `doctor`: the accelerators that the cloud makes pools for by itself, where its API tells. */

@@ -1,3 +1,4 @@
+import { controlsIn, type Controls } from '../../domain/controls/stored.ts';
 import { messageOf } from '../../domain/errors.ts';
 import {
   controllerOf,
@@ -33,6 +34,7 @@ import type { WorkloadAdapter } from '../../domain/workloads/workload.ts';
 import { kueueWorkloads, nodes, pods, provisioningRequests } from '../../kubernetes/resources.ts';
 import { Store, type StoreOptions } from '../../kubernetes/store.ts';
 import { isKindNotServed } from '../../kubernetes/transport.ts';
+import { configMaps, CONTROLS, type ConfigMap } from '../capacity/config-maps.ts';
 import type { Context } from '../context.ts';
 import { queuedAs, withQueues, type QueueReader } from './queues.ts';
 import { bearsOnPools, podsKeyOf, type ClusterReader, type ObjectReader } from './reader.ts';
@@ -55,12 +57,14 @@ const keyOf = (owner: Owner | undefined): string | undefined => owner && ownerKe
 export class Cache {
   readonly stores: Pick<Store<KubeObject>, 'name' | 'watch'>[] = [];
   readonly nodes: Store<Node, 'name' | 'pool' | 'owner'>;
+  readonly controls: Store<ConfigMap, 'name'>;
   /** Absent when no workloads are served. */
   readonly pods?: PodStore;
   readonly queues?: Queues;
   readonly kinds: CachedKind[];
   /** A request's templates are read once for each version of it. */
   private readonly templates = new WeakMap<ProvisioningRequest, Attempt['templates']>();
+  private readonly parsedControls = new WeakMap<ConfigMap, Controls>();
 
   constructor(private readonly context: Pick<Context, 'kube' | 'direct' | 'settings' | 'log' | 'meter'>) {
     const { settings } = context;
@@ -73,6 +77,13 @@ export class Cache {
         pool: poolOf,
         owner: (node) => keyOf(ownerIn(poolOf(node) ?? '', node.metadata.labels ?? {})),
       },
+    });
+    this.controls = this.add<ConfigMap, 'name'>({
+      name: configMaps.kind,
+      resource: configMaps,
+      query: { namespace: settings.namespace, fieldSelector: `metadata.name=${CONTROLS}` },
+      trim: (object) => object,
+      indexes: { name: ({ metadata }) => metadata.name },
     });
     const adapters = adaptersFor(settings);
     this.pods = adapters.length > 0 ? this.addPods() : undefined;
@@ -156,10 +167,22 @@ export class Cache {
     return store;
   }
 
+  controlsOf(stored: ConfigMap | undefined): Controls {
+    const controls = (stored && this.parsedControls.get(stored)) ?? controlsIn(stored?.data);
+    if (stored) this.parsedControls.set(stored, controls);
+    return controls;
+  }
+
   /** What another worker's cache has to reach to know all that this one knows. */
   versions(): Versions {
     const queues = this.queues ? [this.queues.requests, this.queues.kueueWorkloads] : [];
-    const read = [this.nodes, this.pods ?? [], this.kinds.map(({ objects }) => objects), queues].flat();
+    const read = [
+      this.nodes,
+      this.controls,
+      this.pods ?? [],
+      this.kinds.map(({ objects }) => objects),
+      queues,
+    ].flat();
     return Object.fromEntries(read.map(({ name, watch }) => [name, watch.latestChange]));
   }
 
@@ -193,6 +216,10 @@ export class Cache {
       nodesOfPool: async (pool) => (await find(this.nodes, 'pool', pool)) ?? direct.nodesOfPool(pool),
       nodesMadeFor: async (owner) =>
         (await find(this.nodes, 'owner', ownerKey(owner))) ?? direct.nodesMadeFor(owner),
+      controls: async () => {
+        const found = await find(this.controls, 'name', CONTROLS);
+        return found ? this.controlsOf(found.at(-1)) : direct.controls();
+      },
     };
 
     const { requests, kueueWorkloads: workloads } = this.queues ?? {};

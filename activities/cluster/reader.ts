@@ -1,3 +1,4 @@
+import { controlsIn, type Controls } from '../../domain/controls/stored.ts';
 import { hasExited, type KubeObject, type Node, type Pod } from '../../domain/kubernetes.ts';
 import { groupBy } from '../../domain/list.ts';
 import { ownerKey, type WorkloadOwner } from '../../domain/owner.ts';
@@ -16,6 +17,7 @@ import type { PodGroup, Workload } from '../../domain/workloads/workload.ts';
 import type { Kube, Query } from '../../kubernetes/client.ts';
 import { nodes, pods, type Resource } from '../../kubernetes/resources.ts';
 import { batchedBy } from '../batch.ts';
+import { CONTROLS, read } from '../capacity/config-maps.ts';
 import { inParallel } from '../parallel.ts';
 import { directQueueReader, withQueues, type QueueReader } from './queues.ts';
 
@@ -32,6 +34,7 @@ export interface ObjectReader {
   node(name: string): Promise<Node | undefined>;
   nodesOfPool(pool: string): Promise<Node[]>;
   nodesMadeFor(owner: WorkloadOwner): Promise<Node[]>;
+  controls(): Promise<Controls>;
 }
 
 export function podsKeyOf(pod: Pod): string | undefined {
@@ -73,6 +76,10 @@ export function directReader(kube: Kube, settings: Settings): ClusterReader {
     nodesOfPool: (pool) => list(nodes, { labelSelector: `${providerOf(settings).poolLabel}=${pool}` }),
     nodesMadeFor: (owner) =>
       list(nodes, { labelSelector: nodeSelectorOf(owner, providerOf(settings).hasTpuProvisioner) }),
+    controls: () =>
+      share(CONTROLS, async () =>
+        controlsIn((await read({ kube, settings }, CONTROLS))?.data),
+      ) as Promise<Controls>,
   };
   return withQueues(objects, directQueueReader(kube), settings);
 }

@@ -1,9 +1,10 @@
 import { looksStranded, type Sweep } from '../../domain/collector/judge.ts';
 import { keep, keepInDoubt, type Verdict } from '../../domain/collector/verdict.ts';
+import { freezesClaims } from '../../domain/controls/pause.ts';
 import type { NodeClaim } from '../../domain/kubernetes.ts';
 import { ownerKey } from '../../domain/owner.ts';
 import { timeOf } from '../../domain/time.ts';
-import { nodesOfClaim, provenPool } from '../claims/reads.ts';
+import { isClaimProtected, nodesOfClaim, provenPool } from '../claims/reads.ts';
 import type { Context } from '../context.ts';
 import { nodeClaims } from '../../kubernetes/resources.ts';
 import { inParallel } from '../parallel.ts';
@@ -33,6 +34,8 @@ export function judgeClaims(
     const stranded = await attempt(isStranded(context, claim, sweep));
     if ('error' in stranded) return keepInDoubt(subject, 'confirm that its pool is gone', stranded);
     if (!stranded.value) return keep(subject, 'a direct read found its pool, or its Node Ready');
+    if (sweep.controls && freezesClaims(sweep.controls.pauses, sweep.now))
+      return keep(subject, `${STRANDED}, but deletes are frozen`);
 
     return { ...subject, action: 'DeleteClaim', reason: STRANDED };
   });
@@ -48,6 +51,7 @@ export async function deleteStrandedClaim(context: Context, name: string): Promi
   const { kube, tell, settings, clusterUid } = context;
   const claim = await kube.get(nodeClaims, { name });
   if (!claim || !(await isStranded(context, claim, { settings, clusterUid, now: Date.now() }))) return;
+  if (await isClaimProtected(context, name)) return;
   const { metadata } = claim;
   await kube.delete(nodeClaims, metadata);
   const { apiVersion, kind } = nodeClaims;

@@ -6,9 +6,9 @@ import type { Context } from '../context.ts';
 import { heartbeating } from '../heartbeat.ts';
 import { inParallel } from '../parallel.ts';
 import { deleteStrandedClaim, judgeClaims } from './claims.ts';
-import { judgePool, passOn } from './pools.ts';
-import { reviveWorkflows } from './revive.ts';
-import { takeSurvey } from './survey.ts';
+import { forgetKeptPools, judgePool, passOn } from './pools.ts';
+import { reviveWorkflows, wakeShortPools } from './revive.ts';
+import { attempt, takeSurvey } from './survey.ts';
 
 interface Look {
   result: SweepResult;
@@ -27,7 +27,17 @@ export interface CollectorActivities {
 
 export function collectorActivities(context: Context): CollectorActivities {
   return {
-    sweep: async (input) => heartbeating(look(context, checked(input))),
+    async sweep(input) {
+      const options = checked(input);
+      try {
+        const found = await heartbeating(look(context, options));
+        context.meter.swept(found.result.counts.errors > 0 ? 'errors' : 'ok');
+        return found;
+      } catch (error) {
+        context.meter.swept('failed');
+        throw error;
+      }
+    },
     sweepAgain: (options, pools) => heartbeating(look(context, options, new Set(pools))),
     deleteStrandedClaim: (name) => heartbeating(deleteStrandedClaim(context, name)),
   };
@@ -46,15 +56,31 @@ async function look(context: Context, asked: SweepOptions, only?: Set<string>): 
   const { dryRun = settings.collector.dryRun, adoptOnly } = asked;
   const options = { ...asked, dryRun };
 
+  const controls = await context.cache
+    .reader({})
+    .controls()
+    .catch(() => undefined);
   const survey = await takeSurvey(context);
-  const sweep = { settings, clusterUid, now: Date.now(), adoptOnly, secondLook: only !== undefined };
+  const sweep = {
+    settings,
+    clusterUid,
+    now: Date.now(),
+    adoptOnly,
+    controls,
+    secondLook: only !== undefined,
+  };
+  if (adoptOnly && !dryRun) await wakeShortPools(context, survey);
   const pools = survey.pools.filter(({ name }) => only?.has(name) ?? true);
   const verdicts = await inParallel(pools, async (pool) => {
     const verdict = await judgePool(context, pool, survey, sweep);
     return dryRun ? verdict : passOn(context, verdict);
   });
   if (!only && !adoptOnly) verdicts.push(...(await judgeClaims(context, survey, sweep)));
-  if (!only && !dryRun) await reviveWorkflows(context, survey);
+  if (!only && !dryRun)
+    await Promise.all([
+      reviveWorkflows(context, survey),
+      attempt(forgetKeptPools(context, survey, controls)),
+    ]);
 
   const result = summarise(verdicts, options);
   if (result.counts.errors > 0)

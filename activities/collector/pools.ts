@@ -1,8 +1,11 @@
 import { judge, judgeSuspect, type Sweep } from '../../domain/collector/judge.ts';
 import type { Verdict } from '../../domain/collector/verdict.ts';
+import { keepPatch, type Controls } from '../../domain/controls/stored.ts';
 import type { CloudPool } from '../../domain/pool.ts';
 import { poolAt } from '../../workflows/ids.ts';
 import { adopt } from '../../workflows/messages.ts';
+import { CONTROLS, editControls, read } from '../capacity/config-maps.ts';
+import { provenPool } from '../claims/reads.ts';
 import type { Context } from '../context.ts';
 import { readOccupants } from '../pools/observe.ts';
 import { attempt, type Survey } from './survey.ts';
@@ -31,4 +34,19 @@ export async function passOn({ messenger }: Context, verdict: Verdict): Promise<
   return 'error' in sent
     ? { ...verdict, error: true, reason: `${reason}; could not reach its workflow: ${sent.error}` }
     : verdict;
+}
+
+/** Or the next pool of that name would be protected too. */
+export async function forgetKeptPools(
+  context: Context,
+  { pools, hasWorkflow }: Survey,
+  controls?: Controls,
+): Promise<void> {
+  const listed = new Set(pools.map(({ name }) => name));
+  for (const name of controls?.kept.keys() ?? []) {
+    const running = hasWorkflow(name);
+    if (listed.has(name) || 'error' in running || running.value) continue;
+    const before = await read(context, CONTROLS);
+    if (!(await provenPool(context, name))) await editControls(context, before, keepPatch(name, undefined));
+  }
 }

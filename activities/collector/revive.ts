@@ -2,8 +2,8 @@ import { TERMINATION } from '../../domain/claims/keys.ts';
 import { nodeOwnership } from '../../domain/claims/machine.ts';
 import { hasFinalizer, isDeleting } from '../../domain/kubernetes.ts';
 import { groupBy } from '../../domain/list.ts';
-import { claimAt, drainAt, workloadAt } from '../../workflows/ids.ts';
-import { changed } from '../../workflows/messages.ts';
+import { claimAt, drainAt, poolAt, workloadAt } from '../../workflows/ids.ts';
+import { adopt, changed } from '../../workflows/messages.ts';
 import { isWorkload } from '../../domain/owner.ts';
 import { ownershipOf } from '../../domain/ownership.ts';
 import { userOn } from '../../domain/pools/node-marks.ts';
@@ -51,4 +51,17 @@ export async function reviveWorkflows(
     for (const name of running.value) stopped.delete(name);
     await inParallel([...stopped.values()], (address) => attempt(messenger.signal(address, changed)));
   }
+}
+
+/** For a worker that starts: no watch saw the Nodes that went while none ran. */
+export async function wakeShortPools(
+  { messenger, clusterUid }: Context,
+  { pools, nodesOf }: Survey,
+): Promise<void> {
+  const short = pools.filter((pool) => {
+    const hosts = nodesOf(pool.name);
+    const isShort = 'value' in hosts && hosts.value.length < pool.nodeCount;
+    return isShort && pool.state === 'running' && !pool.flexStart && ownershipOf(pool, clusterUid).ours;
+  });
+  await inParallel(short, ({ name }) => attempt(messenger.signalIfRunning(poolAt(name), adopt)));
 }

@@ -12,7 +12,10 @@ type Blocking = Blocker & { objects?: ObjectRef[] };
 const blocker = (pod: Pod, why: string): Blocker => ({ pod: qualifiedName(pod.metadata), why });
 
 /** Carries out the plan for all pods at once, so that none holds up another. Resolves to those that stay put. */
-export async function removePods(context: Context, plan: PodPlan): Promise<Blocking[]> {
+export async function removePods(
+  context: Context,
+  plan: Pick<PodPlan, 'evict' | 'force' | 'protected'>,
+): Promise<Blocking[]> {
   const attempt = (pod: Pod, removal: Promise<void>): Promise<Blocking | undefined> =>
     removal.then(
       () => undefined,

@@ -40,8 +40,8 @@ export function inheritanceActivities({ messenger, log }: Context): InheritanceA
     inheritWorkload: (runId) => heartbeating(inherit(workloadInheritance, runId)),
     inheritDrain: (runId) => heartbeating(inherit(drainInheritance, runId)),
     async inheritCapacity(runId) {
-      const { paused, coolDowns } = await heartbeating(inherit(capacityInheritance, runId));
-      return { paused, coolDowns: coolDowns.filter(({ until }) => until > Date.now()) };
+      const { edits, coolDowns } = await heartbeating(inherit(capacityInheritance, runId));
+      return { edits, coolDowns: coolDowns.filter(({ until }) => until > Date.now()) };
     },
   };
 }

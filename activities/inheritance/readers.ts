@@ -1,5 +1,6 @@
 // What each type of workflow takes over from a past run. `earlier` is what that run had to inherit itself.
 import { z } from 'zod';
+import { editFor, type Edit } from '../../domain/controls/edits.ts';
 import { parseTime } from '../../domain/drain/deadline.ts';
 import type {
   CapacityInheritance,
@@ -40,20 +41,28 @@ function acceptedInput(run: PastRun): PoolInheritance['manual'] {
   return Manual.safeParse(at(checked, 'request', 'manual')).data ?? { input: run.input, at: run.startedAt };
 }
 
+const Edits = z.array(z.looseObject({ kind: z.enum(['pause', 'resume', 'keep', 'limits']) }));
+
 export function capacityInheritance(run: PastRun, earlier?: CapacityInheritance): CapacityInheritance {
-  let paused = carriedPause(run) ?? earlier?.paused;
-  for (const { kind, name } of run.entries) {
-    if (kind === 'message' && (name === 'pause' || name === 'resume')) paused = name === 'pause';
-    if (kind === 'activity' && name === 'savePause') paused = undefined;
+  const edits = [...(earlier?.edits ?? []), ...carriedEdits(run)];
+  for (const { kind, name, value, at } of run.entries) {
+    // Format 1 took no input, and saved nothing.
+    const edit = kind === 'message' && editFor(name, run.format > 1 ? value : undefined, at);
+    if (edit) edits.push(edit);
+    if (kind === 'activity' && name === 'saveEdit') edits.shift();
   }
-  return { paused, coolDowns: coolDownsOf(run, earlier?.coolDowns) };
+  return { edits: run.format > 1 ? edits : edits.slice(-1), coolDowns: coolDownsOf(run, earlier?.coolDowns) };
 }
 
-function carriedPause(run: PastRun): boolean | undefined {
-  if (run.format > 1) return z.boolean().safeParse(at(run.state, 'pause')).data;
+function carriedEdits(run: PastRun): Edit[] {
+  if (run.format > 1) return (Edits.safeParse(at(run.state, 'edits')).data ?? []) as Edit[];
   // A run that workers of format 1 have used outranks a ConfigMap that is left from before a rollback.
-  const used = run.state !== undefined || valuesOf(run, 'message', 'news').length > 0;
-  return used ? typeof at(run.state, 'pausedAt') === 'number' : undefined;
+  if (run.state === undefined && valuesOf(run, 'message', 'news').length === 0) return [];
+  return [
+    typeof at(run.state, 'pausedAt') === 'number'
+      ? { kind: 'pause', pause: {} }
+      : { kind: 'resume', scope: {} },
+  ];
 }
 
 const JobSetMemory = z.object({

@@ -1,4 +1,4 @@
-import { isBroken, isHealthy, isSchedulable, runEndOf } from '../../domain/interruptions/notice.ts';
+import { isHealthy, isSchedulable, runEndOf } from '../../domain/interruptions/notice.ts';
 import { isDeleting, poolOf, qualifiedName, type Node, type Pod } from '../../domain/kubernetes.ts';
 import { ZONE } from '../../domain/labels.ts';
 import { groupBy } from '../../domain/list.ts';
@@ -60,6 +60,12 @@ export async function observeWorkload(
     unplaced,
     views,
     slices: groups.length,
+    pauses: (await cluster.controls()).pauses,
+    toReplace: workload?.replace?.map((name) => {
+      const pool = poolOfHost.get(name) ?? name;
+      const isOwn = views.get(pool)?.own ?? record.pools.some((each) => each.name === pool && !each.borrowed);
+      return { name, pool: isOwn ? pool : undefined };
+    }),
   };
   if (workload?.state !== 'live') return seen;
 
@@ -130,13 +136,10 @@ function viewOf(name: string, nodes: Node[], owner: WorkloadOwner, clusterUid: s
   const own = sameOwner(userOn(nodes, ownership), owner);
   const group = sameOwner(ownership.owner, owner) ? ownership.job : undefined;
   const [healthy, schedulable] = [nodes.filter(isHealthy).length, nodes.filter(isSchedulable).length];
-  const notReady = nodes.filter(isBroken).map(({ metadata }) => metadata.name);
   const limited = nodes.filter(runEndOf);
   const run = {
     filledAt: earliest(limited.map(({ metadata }) => timeOf(metadata.creationTimestamp))),
     runEndsAt: earliest(limited.map(runEndOf)),
   };
-  return [
-    [name, { own, group, zone: labels[ZONE], nodes: nodes.length, healthy, schedulable, notReady, ...run }],
-  ];
+  return [[name, { own, group, zone: labels[ZONE], nodes: nodes.length, healthy, schedulable, ...run }]];
 }

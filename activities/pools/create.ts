@@ -1,5 +1,6 @@
 import { activityInfo, cancellationSignal } from '@temporalio/activity';
 import { ACTIVITY_ATTEMPTS } from '../../domain/backoff.ts';
+import { createdNow } from '../../domain/ownership.ts';
 import { describeOffering, type Fault } from '../../domain/pool.ts';
 import type { PoolRecord, Result } from '../../domain/pools/state.ts';
 import { nextGeneration } from '../../domain/protocol.ts';
@@ -37,12 +38,13 @@ export async function createOnLease(context: Observer, record: PoolRecord): Prom
       renewAt: Date.now() + answer.renewIn,
     };
 
-  const call = { generation, shape, signature: demand.signature };
   const sentAt = Date.now();
+  const stamped = { ...shape, labels: createdNow(shape.labels, sentAt) };
+  const call = { generation, shape: stamped, signature: demand.signature };
   const cancelled = cancellationSignal();
   try {
     const isValid = (): boolean => Date.now() < answer.validUntil && !cancelled.aborted;
-    const operation = await onlyIf(isValid, () => cloud.createPool(record.name, shape));
+    const operation = await onlyIf(isValid, () => cloud.createPool(record.name, stamped));
     // With no operation, the lease has lapsed or a pool of that name exists: perhaps ours, after a lost reply.
     return operation
       ? { kind: 'accepted', ...call, operationId: operation.id, owner, wantedSince: demand.since, sentAt }

@@ -1,56 +1,23 @@
-import { cancellationSignal } from '@temporalio/activity';
-import type { Node } from '../../domain/kubernetes.ts';
-import { isReleasing, markPatch, marksOn, type NodeMarks } from '../../domain/pools/node-marks.ts';
+// Each is one attempt, proof included, so that a retry, however late, never acts on the proof of an earlier one.
+import { isOurClaim } from '../../domain/claims/whose.ts';
+import { describeBlocker } from '../../domain/drain/progress.ts';
+import { isDeleting } from '../../domain/kubernetes.ts';
 import type { PoolRecord, Result } from '../../domain/pools/state.ts';
-import { nodes } from '../../kubernetes/resources.ts';
+import { nodeClaims } from '../../kubernetes/resources.ts';
 import { CloudError } from '../cloud/cloud.ts';
 import { onlyIf } from '../cloud/precondition.ts';
 import type { Context } from '../context.ts';
+import { removePods } from '../drain/evict.ts';
 import { inParallel } from '../parallel.ts';
-import { advancePool } from './observe.ts';
+import { prove } from './proof.ts';
 
-/** How old a proof may be when its delete is sent. A large pool takes longer to taint and to read. */
-const PROOF_VALID_FOR = { least: 10_000, perNode: 100 };
-/** How old its last read may be. Another worker takes longer than this to take over and lift the taint. */
-const LAST_READ_VALID_FOR = 2000;
-
-/**
- * Taints the Nodes, reads everything directly, decides again, and only then deletes. All of it is one attempt,
- * so that a retry, however late, never acts on the proof of an earlier one.
- */
 export async function deleteOnProof(context: Context, record: PoolRecord): Promise<Result> {
-  const { cloud, direct } = context;
-  const { name } = record;
-  const startedAt = Date.now();
-  const cancelled = cancellationSignal();
-
-  const hosts = await direct.nodesOfPool(name);
-  await mark(context, hosts, (node) => ({ ...marksOn([node]), releasing: true }));
-  const pool = await cloud.getPool(name);
-  if (!pool) return { kind: 'calledOff' };
-  const proof = await advancePool({ ...context, cluster: direct }, record, [{ kind: 'found', pool }]);
-  const { state } = proof.record;
-  if (proof.action.do !== 'delete' || state.phase !== 'Deleting' || !state.deletion) {
-    if (pool.state !== 'stopping')
-      await mark(context, await direct.nodesOfPool(name), (node) => ({
-        ...marksOn([node]),
-        releasing: false,
-      }));
-    return { kind: 'calledOff', pool };
-  }
-
-  /** A Node without the taint has joined since, or was released by a worker that took this one for dead. */
-  async function stillHolds(): Promise<boolean> {
-    const readAt = Date.now();
-    const tainted = (await direct.nodesOfPool(name)).every(isReleasing);
-    const validUntil = Math.min(
-      readAt + LAST_READ_VALID_FOR,
-      startedAt + PROOF_VALID_FOR.least + hosts.length * PROOF_VALID_FOR.perNode,
-    );
-    return tainted && Date.now() < validUntil && !cancelled.aborted;
-  }
+  const proof = await prove(context, record, 'delete');
+  if (!('state' in proof)) return { kind: 'calledOff', ...proof };
+  const { state, stillHolds } = proof;
+  if (state.phase !== 'Deleting' || !state.deletion) return { kind: 'calledOff' };
   try {
-    const operation = await onlyIf(stillHolds, () => cloud.deletePool(name));
+    const operation = await onlyIf(stillHolds, () => context.cloud.deletePool(record.name));
     return operation === false
       ? { kind: 'calledOff' }
       : { kind: 'deleting', deletion: state.deletion, operationId: operation?.id };
@@ -60,12 +27,26 @@ export async function deleteOnProof(context: Context, record: PoolRecord): Promi
   }
 }
 
-export async function mark(
-  { kube }: Context,
-  hosts: Node[],
-  marksFor: (node: Node) => NodeMarks,
-): Promise<void> {
-  await inParallel(hosts, (node) =>
-    kube.edit(nodes, node, (current) => markPatch(current, marksFor(current))),
-  );
+/** Through the Eviction API, so that budgets hold. A claim is deleted, and its drain does the same. */
+export async function evictOnProof(context: Context, record: PoolRecord): Promise<Result | undefined> {
+  const { kube, direct, settings, tell } = context;
+  const proof = await prove(context, record, 'evict');
+  if (!('state' in proof)) return { kind: 'calledOff', ...proof };
+  const { state, stillHolds } = proof;
+
+  if ('existing' in state && state.existing.owner.kind === 'NodeClaim') {
+    const claim = await kube.get(nodeClaims, state.existing.owner);
+    if (claim && isOurClaim(claim, settings.cloud.provider) && (await stillHolds()))
+      await kube.delete(nodeClaims, claim.metadata);
+    return undefined;
+  }
+  const hosts = await direct.nodesOfPool(record.name);
+  const pods = (await inParallel(hosts, ({ metadata }) => direct.podsOn(metadata.name))).flat();
+  if (!(await stillHolds())) return undefined;
+  const evict = pods.filter((pod) => !isDeleting(pod));
+  for (const blocker of await removePods(context, { evict, force: [], protected: [] })) {
+    const on = [...record.eventsOn, ...(blocker.objects ?? [])];
+    await tell({ on, type: 'Warning', reason: 'FailedDraining', message: describeBlocker(blocker) });
+  }
+  return undefined;
 }

@@ -22,8 +22,9 @@ import { heartbeating } from '../heartbeat.ts';
 import { latestRun } from '../runs.ts';
 import { inParallel } from '../parallel.ts';
 import { createOnLease } from './create.ts';
-import { deleteOnProof, mark } from './delete.ts';
+import { deleteOnProof, evictOnProof } from './delete.ts';
 import { advancePool } from './observe.ts';
+import { mark, readCloudPool } from './proof.ts';
 import { publish } from './publish.ts';
 
 /** A wait returns at least this often, so that its pool can renew its lease. */
@@ -46,6 +47,8 @@ export interface PoolActivities {
   readPool: (record: PoolRecord) => Promise<Result>;
   createPool: (record: PoolRecord, seen: Versions) => Promise<Result>;
   deletePool: (record: PoolRecord) => Promise<Result>;
+  /** Has a result only when it was called off. */
+  evictPods: (record: PoolRecord) => Promise<Result | undefined>;
   awaitOperation: (pool: string, operation: Operation, creating?: Offering) => Promise<Result>;
   /** Of a pool that we deleted. */
   deleteLeftoverNodes: (pool: string, owner: Owner) => Promise<void>;
@@ -66,7 +69,7 @@ export function poolActivities(context: Context): PoolActivities {
   });
 
   /** Tells the owner why its pool is stuck, and has Temporal wait as long as the cloud asks. */
-  async function callingCloud({ name, state, eventsOn }: PoolRecord, work: Promise<Result>): Promise<Result> {
+  async function callingCloud<T>({ name, state, eventsOn }: PoolRecord, work: Promise<T>): Promise<T> {
     try {
       return await heartbeating(work);
     } catch (error) {
@@ -80,9 +83,9 @@ export function poolActivities(context: Context): PoolActivities {
     }
   }
 
-  async function read({ name, generation: latest }: PoolRecord): Promise<Result> {
-    const generation = nextGeneration(latest, Date.now());
-    const pool = await cloud.getPool(name);
+  async function read(record: PoolRecord): Promise<Result> {
+    const generation = nextGeneration(record.generation, Date.now());
+    const pool = await readCloudPool(context, record);
     if (pool) return { kind: 'found', pool };
     // A missing cluster answers "not found" for every pool.
     await checkCluster();
@@ -95,6 +98,8 @@ export function poolActivities(context: Context): PoolActivities {
       const { state } = record;
       const wasSpared =
         state.phase === 'Held' ||
+        record.health?.degraded?.unrepaired !== undefined ||
+        inputs.some(({ kind }) => kind === 'request') ||
         (state.phase === 'Deleting' && !state.operation && !inputs.some(({ kind }) => kind === 'deleting'));
       const cluster = wasSpared ? direct : cache.reader(seen);
       const step = await heartbeating(advancePool({ ...context, cluster }, record, inputs));
@@ -109,6 +114,7 @@ export function poolActivities(context: Context): PoolActivities {
     createPool: (record, seen) =>
       callingCloud(record, createOnLease({ ...context, cluster: cache.reader(seen) }, record)),
     deletePool: (record) => callingCloud(record, deleteOnProof(context, record)),
+    evictPods: (record) => callingCloud(record, evictOnProof(context, record)),
 
     async awaitOperation(pool, { id: operationId, startedAt, overdue, failing }, creating) {
       const overdueAt = startedAt + settings.pools.provisioningTimeout;

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { isHealthy } from '../../domain/interruptions/notice.ts';
 import { podRef, type KubeObject, type Node, type Pod } from '../../domain/kubernetes.ts';
+import { WORKLOAD_TAINT } from '../../domain/labels.ts';
 import {
   isWorkload,
   sameOwner,
@@ -18,10 +19,18 @@ import { classVersionOf } from '../../domain/planning/workload-class.ts';
 import type { CloudPool } from '../../domain/pool.ts';
 import type { Demand, Observation, Occupant, OwnerFacts } from '../../domain/pools/observation.ts';
 import { servedBy } from '../../domain/pools/present.ts';
-import { existingOf, type Message, type PoolRecord, type Result } from '../../domain/pools/state.ts';
+import { countsOnReplacement } from '../../domain/pools/replacement.ts';
+import {
+  existingOf,
+  type DeleteReason,
+  type Message,
+  type PoolRecord,
+  type Result,
+} from '../../domain/pools/state.ts';
 import type { Step } from '../../domain/pools/step.ts';
 import { transition } from '../../domain/pools/transition.ts';
 import type { Spec } from '../../domain/protocol.ts';
+import { tokenOf } from '../../domain/tenants/isolation.ts';
 import { timeOf } from '../../domain/time.ts';
 import { adapterFor } from '../../domain/workloads/index.ts';
 import type { PodGroup, Workload } from '../../domain/workloads/workload.ts';
@@ -32,6 +41,7 @@ import { readWorkload, waitingGroups, withWorkloads, type ClusterReader } from '
 import { situate } from '../cluster/surroundings.ts';
 import type { Context } from '../context.ts';
 import { inParallel } from '../parallel.ts';
+import { readProspects } from './prospects.ts';
 
 export type Observer = Context & { cluster: ClusterReader };
 
@@ -43,18 +53,30 @@ export async function advancePool(
 ): Promise<Required<Step>> {
   const { settings, clusterUid } = context;
   let step: Step = { record: before, effects: [] };
-  const take = (input: Message | Result | Observation): void => {
+  const after = (input: Message | Result | Observation): Step => {
     const next = transition(step.record, input, {
       settings,
       clusterUid,
       now: Date.now(),
       random: Math.random(),
     });
-    step = { ...next, effects: [...step.effects, ...next.effects] };
+    return { ...next, effects: [...step.effects, ...next.effects] };
   };
-  inputs.forEach(take);
-  take(await observe(context, step.record));
-  return { action: { do: 'again' }, ...step };
+  for (const input of inputs) step = after(input);
+
+  const seen = await observe(context, step.record);
+  const hopeful = after(seen);
+  const [pool, reason] = [existingOf(step.record.state)?.pool, replacementIn(hopeful.record)];
+  const prospects = pool && reason && (await readProspects(context, pool, seen, reason));
+  return { action: { do: 'again' }, ...(prospects ? after({ ...seen, prospects }) : hopeful) };
+}
+
+/** The reason for which it is about to be given up, if that counts on another pool being made. */
+function replacementIn({ state, request }: PoolRecord): DeleteReason | undefined {
+  if (state.phase === 'Deleting' && state.operation) return undefined;
+  const stated = 'deletion' in state ? state.deletion?.reason : undefined;
+  const reason = request?.do === 'replace' ? 'ReplaceRequested' : stated;
+  return reason && countsOnReplacement(reason) ? reason : undefined;
 }
 
 async function observe(context: Observer, record: PoolRecord): Promise<Observation> {
@@ -63,11 +85,13 @@ async function observe(context: Observer, record: PoolRecord): Promise<Observati
   const existing = existingOf(record.state);
   const nodes = existing ? await cluster.nodesOfPool(name) : [];
   const user = existing ? servedBy(existing, nodes) : spec?.owner;
-  const [owner, occupants] = await Promise.all([
+  const [owner, occupants, controls] = await Promise.all([
     user && readUser(context, user, record),
-    readOccupants(context, nodes),
+    readOccupants(isWorkload(user) ? context : { ...context, cluster: context.direct }, nodes),
+    existing && cluster.controls(),
   ]);
-  const seen: Observation = { kind: 'cluster', nodes, occupants, owner };
+  const { pauses, kept } = controls ?? {};
+  const seen: Observation = { kind: 'cluster', nodes, occupants, owner, pauses, keep: kept?.get(name) };
   const id = owner?.id;
 
   const isInQuestion = spec?.intent === 'Surplus' || spec?.intent === 'PartialCapacity';
@@ -206,7 +230,11 @@ async function isSpare(
   // Where pods come and go, the deletion delay is all the wait that they get.
   const declared = workload.lingers ? [] : workload.declared;
   const toCome = declared.flatMap(({ sample, count, placed }) => (placed < count ? sample : []));
-  const others = [...toCome, ...workload.unplaced, ...(await waitingGroups(cluster, settings))];
+  const isKeptForOwner = pool.taints.some(({ key }) => key === WORKLOAD_TAINT);
+  const waiting = (await waitingGroups(cluster, settings)).filter(
+    ({ owner }) => !isKeptForOwner || tokenOf(owner) === tokenOf(workload.owner),
+  );
+  const others = [...toCome, ...workload.unplaced, ...waiting];
   return others.every((other) => misfit(pool, other, settings));
 }
 

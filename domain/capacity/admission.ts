@@ -1,9 +1,10 @@
 // Who in the queue gets a lease, and what the rest wait for.
+import { pauseOn, type Pause } from '../controls/pause.ts';
 import { groupBy } from '../list.ts';
 import { covers } from './cool-downs.ts';
 import { leasesOf, placesOf, type Ledger, type Place } from './ledger.ts';
 import { capsOn, describeCap, shortages, Usage, type Cap, type Shortage } from './limits.ts';
-import type { Holding, Option, Policy } from './messages.ts';
+import type { Holding, Option, Policy, Request } from './messages.ts';
 import { choose } from './scarcity.ts';
 import type { Line, Wait } from './wait.ts';
 
@@ -32,14 +33,23 @@ function gistOf(wait: Wait): string {
     const named = wait.lines.map(({ cap, ahead, holders }) => [cap.chips, ahead, holders?.[0]?.[0]]);
     return place > PLACES_TOLD ? 'far back' : JSON.stringify([place, named]);
   }
+  if (wait.kind === 'Pause') return JSON.stringify(wait);
   return wait.kind === 'Turn' || wait.kind === 'Capacity' ? '' : wait.kind;
+}
+
+/** The options that no pause covers, or else the wait for one of those pauses. */
+export function unpaused({ options, namespace }: Request, pauses: Pause[], now: number): Option[] | Wait {
+  if (pauses.length === 0) return options;
+  const covering = options.map((option) => pauseOn(pauses, { ...option, namespace }, now));
+  const open = options.filter((_, index) => !covering[index]);
+  return open.length === 0 && covering[0] ? { kind: 'Pause', pause: covering[0] } : open;
 }
 
 /** Serves the queue. Each place ends with a lease on offer, or with what it waits for. */
 export function admit(
   ledger: Ledger,
   { limits, concurrency, cooldown }: Policy,
-  paused: boolean,
+  pauses: Pause[],
   now: number,
 ): void {
   if (placesOf(ledger).length === 0) return;
@@ -54,8 +64,9 @@ export function admit(
   const holding = new Set(leasesOf(ledger).map((lease) => lease.holding.owner));
   const standingAside = new Map<Place, Wait>();
   for (const place of placesOf(ledger)) {
-    const { owner, options, createdAt } = place.request;
-    if (holding.has(owner) || now < createdAt + cooldown) continue;
+    const { owner, createdAt } = place.request;
+    const options = unpaused(place.request, pauses, now);
+    if (holding.has(owner) || now < createdAt + cooldown || 'kind' in options) continue;
     const option = choose(options, ledger.coolDowns, probes, now);
     if (!('kind' in option)) continue;
     standingAside.set(place, option);
@@ -72,8 +83,9 @@ export function admit(
   freeQuota(ledger, now);
 
   function serve(place: Place): Wait | undefined {
-    if (paused) return { kind: 'Pause' };
-    const options = standingAside.get(place) ?? withinLimits(place);
+    const open = unpaused(place.request, pauses, now);
+    if ('kind' in open) return open;
+    const options = standingAside.get(place) ?? withinLimits(place, open);
     if ('kind' in options) return options;
     const option = choose(options, ledger.coolDowns, probes, now);
     if ('kind' in option) return option;
@@ -83,9 +95,9 @@ export function admit(
   }
 
   /** A workload's whole share is set aside as soon as one of its options is within the limits. */
-  function withinLimits(place: Place): Option[] | Wait {
+  function withinLimits(place: Place, options: Option[]): Option[] | Wait {
     const { request } = place;
-    const { options, owner, namespace, whole } = request;
+    const { owner, namespace, whole } = request;
     const types = new Set([
       ...Object.keys(whole),
       ...options.flatMap(({ accelerator }) => accelerator ?? []),

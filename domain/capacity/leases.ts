@@ -1,7 +1,8 @@
 // How pools' messages and the passing of time change the ledger.
+import type { Pause } from '../controls/pause.ts';
 import { isScarcity } from '../pool.ts';
-import { earliest } from '../time.ts';
-import { admit, YIELD_WITHIN } from './admission.ts';
+import { earliest, timeOf } from '../time.ts';
+import { admit, unpaused, YIELD_WITHIN } from './admission.ts';
 import { covers, scopeOf } from './cool-downs.ts';
 import { checkFence, countDueAt } from './count.ts';
 import { isLimited, leasesOf, placesOf, settlingTime, type Entry, type Ledger } from './ledger.ts';
@@ -41,7 +42,7 @@ export function setLiveLimits(
 
 export function requestLeases(ledger: Ledger, batch: RequestBatch, now: number): Answer[] {
   const { policy, requests, fence } = batch;
-  const paused = ledger.paused || batch.paused;
+  const pauses = [...ledger.pauses, ...batch.pauses];
   adopt(
     ledger,
     policy,
@@ -49,8 +50,8 @@ export function requestLeases(ledger: Ledger, batch: RequestBatch, now: number):
     now,
   );
   if (fence) checkFence(ledger, fence, now);
-  const turnedAway = requests.map((request) => enqueue(ledger, request, paused, now));
-  advance(ledger, now, paused);
+  const turnedAway = requests.map((request) => enqueue(ledger, request, pauses, now));
+  advance(ledger, now, pauses);
 
   const renewIn = Math.min(RENEW.most, Math.max(RENEW.least, placesOf(ledger).length * RENEW.perPool));
   return requests.map(({ pool, generation }, index): Answer => {
@@ -66,8 +67,9 @@ export function requestLeases(ledger: Ledger, batch: RequestBatch, now: number):
 }
 
 /** Leaves the pool with a lease that suits its request or with a place, or else answers it. */
-function enqueue(ledger: Ledger, request: Request, paused: boolean, now: number): Answer | undefined {
-  const { pool, generation, owner, options, whole } = request;
+function enqueue(ledger: Ledger, request: Request, pauses: Pause[], now: number): Answer | undefined {
+  const { pool, generation, owner, whole } = request;
+  const open = unpaused(request, pauses, now);
   const entry = ledger.pools.get(pool);
   if (entry && generation < entry.generation) return { stale: true };
 
@@ -79,12 +81,15 @@ function enqueue(ledger: Ledger, request: Request, paused: boolean, now: number)
     lease.holding.accelerator === accelerator &&
     lease.holding.chips === chips;
   const isUnused = lease?.state === 'offered' || (lease?.state === 'granted' && !lease.failed);
-  if (isUnused && !paused && options.some(suits)) {
+  if (isUnused && !('kind' in open) && open.some(suits)) {
     ledger.pools.set(pool, { generation, lease });
     return undefined;
   }
   if (lease?.state === 'granted' && !provesAbsence(ledger, entry, generation))
-    return { wait: { kind: paused ? 'Pause' : 'Count' }, renewIn: Math.max(1000, lease.settlesAt - now) };
+    return {
+      wait: 'kind' in open ? open : { kind: 'Count' },
+      renewIn: Math.max(1000, lease.settlesAt - now),
+    };
 
   const { share, holding } = lease ?? {};
   const before = entry?.place?.admitted ? entry.place.request : { owner: holding?.owner, whole: share };
@@ -101,11 +106,11 @@ export function applyNews(
   ledger: Ledger,
   { policy, news }: NewsBatch,
   now: number,
-  paused = ledger.paused,
+  pauses = ledger.pauses,
 ): void {
   adopt(ledger, policy, { settings: policy.limits }, now);
   for (const item of news) apply(ledger, policy, item, now);
-  advance(ledger, now, paused);
+  advance(ledger, now, pauses);
 }
 
 function apply(ledger: Ledger, { cooldown, retryInitial }: Policy, news: News, now: number): void {
@@ -182,7 +187,7 @@ export function dropUnreachable(ledger: Ledger, pool: string): void {
 }
 
 /** Lets time pass: drops what has expired, and serves the queue. */
-export function advance(ledger: Ledger, now: number, paused = ledger.paused): void {
+export function advance(ledger: Ledger, now: number, pauses = ledger.pauses): void {
   for (const [pool, entry] of ledger.pools) {
     const { place, lease } = entry;
     if (place && place.expiresAt <= now) entry.place = undefined;
@@ -195,7 +200,7 @@ export function advance(ledger: Ledger, now: number, paused = ledger.paused): vo
   }
   ledger.contenders = ledger.contenders.filter(({ until }) => until > now);
   expireCoolDowns(ledger, now);
-  if (ledger.policy) admit(ledger, ledger.policy, paused, now);
+  if (ledger.policy) admit(ledger, ledger.policy, pauses, now);
 }
 
 /** When time alone next changes something. */
@@ -204,6 +209,7 @@ export function nextChangeAt(ledger: Ledger, now: number): number | undefined {
   const leases = places.length > 0 ? leasesOf(ledger) : [];
   const times = [
     ...ledger.coolDowns.map(({ until }) => until),
+    ...ledger.pauses.map(({ until }) => timeOf(until)),
     ...places.flatMap(({ expiresAt, wait }) => [
       expiresAt,
       wait?.kind === 'Capacity' ? wait.until : undefined,

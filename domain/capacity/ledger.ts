@@ -1,3 +1,4 @@
+import type { Pause } from '../controls/pause.ts';
 import type { CoolDown } from './cool-downs.ts';
 import {
   LEASE_VALID_FOR,
@@ -45,7 +46,9 @@ export interface Ledger {
   policy?: Policy;
   /** What those are made of: CHIP_LIMITS, and the ConfigMap's over them. */
   stated?: { settings: Policy['limits']; live: Policy['limits']; problem?: string };
-  paused: boolean;
+  /** As it last read them in the ConfigMap. */
+  pauses: Pause[];
+  kept: string[];
   pools: Map<string, Entry>;
   coolDowns: CoolDown[];
   contenders: Contender[];
@@ -62,7 +65,8 @@ export interface Ledger {
 }
 
 export const newLedger = (now: number): Ledger => ({
-  paused: false,
+  pauses: [],
+  kept: [],
   pools: new Map(),
   coolDowns: [],
   contenders: [],

@@ -13,6 +13,7 @@ import {
   union,
   type Infer,
 } from 'superstruct';
+import { Pause } from '../controls/pause.ts';
 import type { Offering } from '../pool.ts';
 import { FAULT_KINDS, Name, OFFERING_FIELDS, OfferingSchema, Sentence } from '../protocol.ts';
 import type { Wait } from './wait.ts';
@@ -108,13 +109,6 @@ export type News = Infer<typeof News>;
 
 const Limits = array(object({ namespace: optional(Name), accelerator: Name, chips: number() }));
 
-/** Entries as in CHIP_LIMITS, and the parts of entries before their `=`. */
-export const LimitsEdit = object({
-  set: optional(size(array(Name), 0, 1000)),
-  unset: optional(size(array(Name), 0, 1000)),
-});
-export type LimitsEdit = Infer<typeof LimitsEdit>;
-
 /** Workers send their settings each time, so that a change needs no restart of the workflow. */
 const Policy = object({
   concurrency: number(),
@@ -133,7 +127,7 @@ export const RequestBatch = object({
   policy: Policy,
   requests: size(array(Request), 0, MAX_BATCH),
   /** As the worker has just read them in the ConfigMap. */
-  paused: boolean(),
+  pauses: array(Pause),
   liveLimits: optional(Limits),
   /**
    * Under limits, a worker stores `next` in Kubernetes before it uses a lease, if `current` is still there.

@@ -1,3 +1,4 @@
+import { inForce, isWholeCluster, type Pause } from '../controls/pause.ts';
 import type { ChipLimit } from '../settings/settings.ts';
 import { inOrder } from './admission.ts';
 import { describeScope, type CoolDown } from './cool-downs.ts';
@@ -11,7 +12,11 @@ const LISTED = 200;
 
 /** What `capacity` keeps in its memo. */
 export interface CapacitySummary {
+  /** Whether one of the pauses is on the whole cluster. */
   paused: boolean;
+  pauses: Pause[];
+  /** The names of the pools that are protected. */
+  kept: string[];
   coolDowns: (CoolDown & { offering: string })[];
   limits: (Cap & { used: number } & ReturnType<Usage['partsUnder']>)[];
   /** The limits as the operator wrote them, and why an edit of the ConfigMap is ignored. */
@@ -34,7 +39,9 @@ export interface CapacityStatus extends CapacitySummary {
 }
 
 export function summaryOf(ledger: Ledger, now: number): Omit<CapacityStatus, 'queue'> {
-  const { paused, contenders } = ledger;
+  const { kept, contenders } = ledger;
+  const pauses = inForce(ledger.pauses, now);
+  const paused = pauses.some(isWholeCluster);
   const creating = leasesOf(ledger).filter(({ state }) => state !== 'held').length;
   const waiting = placesOf(ledger).length;
   const coolDowns = ledger.coolDowns.flatMap((each) =>
@@ -50,6 +57,8 @@ export function summaryOf(ledger: Ledger, now: number): Omit<CapacityStatus, 'qu
   return {
     detail,
     paused,
+    pauses,
+    kept,
     creating,
     waiting,
     coolDowns,

@@ -1,3 +1,4 @@
+import { describePause, type Pause } from '../controls/pause.ts';
 import { clockTime } from '../time.ts';
 import { describeCap, type Cap } from './limits.ts';
 
@@ -21,7 +22,8 @@ function describeLine({ cap, place, needed, free, ahead = [], holders = [] }: Li
 
 /** Why a pool has no lease yet. */
 export type Wait =
-  | { kind: 'Pause' | 'Count' }
+  | { kind: 'Pause'; pause: Pause }
+  | { kind: 'Count' }
   | { kind: 'Turn'; concurrency: number }
   | { kind: 'Line'; lines: Line[] }
   /** `alone` is false when only the pools already made for its owner take it over the cap. */
@@ -47,7 +49,7 @@ const ON = {
 export function describeWait(wait: Wait): (typeof ON)[keyof typeof ON] & { detail: string } {
   switch (wait.kind) {
     case 'Pause':
-      return { ...ON.Pause, detail: 'creates are paused until `poolwright resume`' };
+      return { ...ON.Pause, detail: describePause(wait.pause) };
     case 'Count':
       return { ...ON.Limit, detail: 'the chips already held are being counted' };
     case 'Turn':

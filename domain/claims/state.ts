@@ -2,6 +2,7 @@ import { formatDuration } from '../duration.ts';
 import { hasFinalizer, isDeleting, isTrue, type Node, type NodeClaim } from '../kubernetes.ts';
 import { isKept } from '../pools/node-marks.ts';
 import type { Settings } from '../settings/settings.ts';
+import { nextLook } from '../time.ts';
 import { STAGES } from './conditions.ts';
 import { REGISTERED, TERMINATION } from './keys.ts';
 import { describeClaim, timeoutOf } from './launch.ts';
@@ -13,6 +14,8 @@ export interface ObservedClaim {
   nodes: Node[];
   /** False when no pool can have the claim's name. The cloud would refuse even a question about it. */
   hasPoolName: boolean;
+  /** Its pool is kept, or deletes are frozen. */
+  isProtected?: boolean;
 }
 
 export interface ClaimNode {
@@ -82,6 +85,8 @@ export function outlookOf(
 
   const timeout = timeoutOf(observed.claim, settings, watchedSince);
   if (!timeout) return {};
+  // Nothing signals that a freeze is over.
+  if (timeout.at <= now && observed.isProtected) return { timesOutAt: nextLook(timeout.at, now) };
   return timeout.at <= now
     ? fail(timeout.reason, `Gave up after ${formatDuration(timeout.limit)}. ${describeClaim(observed.claim)}`)
     : { timesOutAt: Math.min(timeout.at, now + timeout.limit) };

@@ -1,3 +1,4 @@
+import type { Controls } from '../controls/stored.ts';
 import { isDeleting, isTrue, type Node, type NodeClaim } from '../kubernetes.ts';
 import { describeOwner, isWorkload, ownerKey, type Owner } from '../owner.ts';
 import { NOT_OURS, ownershipOf } from '../ownership.ts';
@@ -19,6 +20,8 @@ export interface Sweep {
   adoptOnly?: boolean;
   /** These pools already had no owner one grace period ago. */
   secondLook?: boolean;
+  /** Absent when they could not be read. Whoever deletes reads them again. */
+  controls?: Controls;
 }
 
 /** A pool, and what the sweep's lists say about it. */
@@ -84,6 +87,8 @@ export function judge({ pool, nodes, factsOf, hasWorkflow }: Listed, sweep: Swee
       ownership,
       nodes: nodes.value,
       owner: { ...facts.value, id: user },
+      pauses: sweep.controls?.pauses,
+      keep: sweep.controls?.kept.get(pool.name),
     },
     ageInDoubt: age === 'unknown' && !sweep.secondLook,
     lacksWorkflow: 'value' in hasWorkflow && !hasWorkflow.value,

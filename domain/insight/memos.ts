@@ -1,6 +1,7 @@
 // What workflows publish for programs. A run that has just started, or an older release's, may have none of it.
 import { array, boolean, number, optional, string, type, type Struct } from 'superstruct';
 import type { CapacityStatus } from '../capacity/status.ts';
+import { inForce, isWholeCluster } from '../controls/pause.ts';
 import type { DrainStatus } from '../drain/progress.ts';
 import type { PoolStatus } from '../pools/status.ts';
 import { matches } from '../schema.ts';
@@ -13,7 +14,8 @@ export type WorkflowStatus = Partial<{ detail: string; error: string }>;
 export type CapacityMemo = Pick<
   CapacityStatus,
   'paused' | 'coolDowns' | 'limits' | 'stated' | 'limitsProblem'
->;
+> &
+  Partial<Pick<CapacityStatus, 'pauses' | 'kept'>>;
 
 const text = optional(string());
 const amount = optional(number());
@@ -22,6 +24,8 @@ const common = { detail: text, error: text };
 const Status = type(common);
 const Capacity = type({
   paused: boolean(),
+  pauses: optional(array(type({ until: text }))),
+  kept: optional(array(string())),
   coolDowns: array(type({ offering: string(), until: number() })),
   limits: array(type({ accelerator: string() })),
   stated: optional(array(type({ accelerator: string() }))),
@@ -54,9 +58,11 @@ export const poolListingIn = (name: string, memo: Memo): PoolListing => ({
 export function capacityIn(memo: Memo, now: number): CapacityMemo | undefined {
   const status = ifValid(memo?.status, Capacity) as CapacityMemo | undefined;
   if (!status) return undefined;
-  const { paused, coolDowns, limits, stated, limitsProblem } = status;
+  const { paused, kept, coolDowns, limits, stated, limitsProblem } = status;
+  const pauses = status.pauses && inForce(status.pauses, now);
   return {
-    paused,
+    paused: pauses?.some(isWholeCluster) ?? paused,
+    ...(pauses && { pauses, kept }),
     coolDowns: coolDowns.filter(({ until }) => until > now),
     limits,
     ...(stated && { stated, limitsProblem }),

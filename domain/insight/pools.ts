@@ -1,4 +1,6 @@
-import type { PoolPhase } from '../protocol.ts';
+import type { CapacityType } from '../pool.ts';
+import { STUCK_REASONS, type Stuck } from '../pools/stuck.ts';
+import { CAPACITY_TYPES, type PoolPhase } from '../protocol.ts';
 
 /** A pool as Temporal's list of workflows shows it, which needs no worker and may lag by a moment. */
 export interface PoolListing {
@@ -10,7 +12,11 @@ export interface PoolListing {
   chips?: number;
   shape?: string;
   zone?: string;
+  capacity?: CapacityType;
   createdAt?: number;
+  /** What is wrong with its hosts. */
+  degraded?: string;
+  stuck?: Stuck;
 }
 
 /** Whether the cloud has, or is making, machines for a pool in each phase. */
@@ -26,16 +32,36 @@ const HOLDS_CHIPS: Record<PoolPhase, boolean> = {
   Gone: false,
 };
 
-export const chipsHeld = ({ phase, chips = 0 }: PoolListing): number => (HOLDS_CHIPS[phase] ? chips : 0);
+export const POOL_PHASES = Object.keys(HOLDS_CHIPS);
 
-/** Every phase is present, so that an empty one reads as zero and not as unknown. */
-export function countByPhase(pools: PoolListing[]): Record<string, number> {
-  const counts: Record<string, number> = Object.fromEntries(
-    Object.keys(HOLDS_CHIPS).map((phase) => [phase, 0]),
-  );
-  for (const { phase } of pools) counts[phase] = (counts[phase] ?? 0) + 1;
+export const exists = ({ phase }: PoolListing): boolean => HOLDS_CHIPS[phase];
+
+export const chipsHeld = (pool: PoolListing): number => (exists(pool) ? (pool.chips ?? 0) : 0);
+
+/** Every key is present, so that an empty one reads as zero and not as unknown. */
+function countBy(keys: readonly string[], values: (string | undefined)[]): Record<string, number> {
+  const counts: Record<string, number> = Object.fromEntries(keys.map((key) => [key, 0]));
+  for (const value of values) if (value) counts[value] = (counts[value] ?? 0) + 1;
   return counts;
 }
+
+export const countByPhase = (pools: PoolListing[]): Record<string, number> =>
+  countBy(
+    POOL_PHASES,
+    pools.map(({ phase }) => phase),
+  );
+
+export const countStuck = (pools: PoolListing[]): Record<string, number> =>
+  countBy(
+    STUCK_REASONS,
+    pools.map(({ stuck }) => stuck),
+  );
+
+export const countDegraded = (pools: PoolListing[]): Record<string, number> =>
+  countBy(
+    CAPACITY_TYPES,
+    pools.map(({ degraded, capacity }) => degraded && capacity),
+  );
 
 export function chipsByAccelerator(pools: PoolListing[]): Record<string, number> {
   const chips: Record<string, number> = {};

@@ -2,11 +2,11 @@ import { ALL_WORKLOAD_KINDS, type WorkloadKind } from '../owner.ts';
 
 /** What `poolwright explain` is asked about. */
 export interface Target {
-  kind: WorkloadKind | 'NodeClaim';
+  kind: WorkloadKind | 'NodeClaim' | 'Pool' | 'Node';
   name: string;
 }
 
-const KINDS = [...ALL_WORKLOAD_KINDS, 'NodeClaim'] as const;
+const KINDS = [...ALL_WORKLOAD_KINDS, 'NodeClaim', 'Pool', 'Node'] as const;
 
 /** Kinds that get pools through the objects that they make. */
 const MAKERS = {
@@ -21,7 +21,9 @@ const SHORT_NAMES: Partial<Record<string, string>> = {
   CronJob: 'cj',
   Deployment: 'deploy',
   LeaderWorkerSet: 'lws',
+  Node: 'no',
   Pod: 'po',
+  Pool: 'nodepool',
   ProvisioningRequest: 'provreq',
   StatefulSet: 'sts',
 };

@@ -106,7 +106,3 @@ export const isSliceBack = ({
 /** Healthy, and closed to new pods neither by a cordon nor for maintenance. */
 export const isSchedulable = (node: Node): boolean =>
   isHealthy(node) && !node.spec.unschedulable && !isUnderMaintenance(node);
-
-/** Not Ready, with no spot notice or delete of ours to explain that. */
-export const isBroken = (node: Node): boolean =>
-  !isTrue(node, 'Ready') && !signShown(node) && !isReleasing(node);

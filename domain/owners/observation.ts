@@ -1,4 +1,5 @@
 import type { CapacitySummary } from '../capacity/status.ts';
+import type { Pause } from '../controls/pause.ts';
 import type { Plan } from '../plan.ts';
 import type { Settings } from '../settings/settings.ts';
 import type { PodGroup, Workload } from '../workloads/workload.ts';
@@ -25,7 +26,6 @@ export interface PoolView {
   healthy: number;
   /** Healthy, and neither cordoned nor under maintenance. */
   schedulable: number;
-  notReady?: string[];
   /** When the first Node of a flex-start pool came. */
   filledAt?: number;
   /** When the first of its Nodes is taken away, if the cloud has said. */
@@ -60,6 +60,9 @@ export interface WorkloadObservation {
   /** Read only when there is a choice of where to go. */
   capacity?: Pick<CapacitySummary, 'coolDowns' | 'contenders'>;
   cloud?: CloudView;
+  pauses?: Pause[];
+  /** For each name in its annotation that asks for a replacement, the pool of its own that is meant. */
+  toReplace?: { name: string; pool?: string }[];
 }
 
 export type LiveObservation = WorkloadObservation & { workload: Workload };

@@ -11,7 +11,7 @@ import { clockTime, earliest } from '../time.ts';
 import { keepsSlices } from './contention.ts';
 import type { LiveObservation } from './observation.ts';
 import { isUnfilled, type TrackedPool, type WorkloadRecord } from './record.ts';
-import { commonZones, isOpen, offeringsOf } from './zones.ts';
+import { commonZones, isOpen, isPaused, offeringsOf } from './zones.ts';
 
 const LOOK_FOR_ALTERNATIVES = 30_000;
 const OFFERINGS_CONTENDED = 10;
@@ -186,8 +186,13 @@ function resolveShortage(slices: Slices, seen: LiveObservation): Move {
   }
 
   // With no slice to lose, there is no reason to wait while a better offering is open elsewhere.
+  const isClosed = !commonZones(seen.groups, (offering) => !isPaused(seen)(offering)).includes(
+    placement.zone ?? '',
+  );
   const [best] =
-    shortSince !== undefined || refusals.length > 0 ? commonZones(seen.groups, isOpen(placement, seen)) : [];
+    shortSince !== undefined || refusals.length > 0 || isClosed
+      ? commonZones(seen.groups, isOpen(placement, seen))
+      : [];
   if (!best || !placement.zone || best === placement.zone || occupiedZone(slices, seen)) return { placement };
   const message = `No slice could be made in ${placement.zone}; all of them move to ${best}.`;
   return giveAllBack({ ...slices, placement }, seen, message, { zone: best });

@@ -9,7 +9,6 @@ import { classVersionOf } from '../planning/workload-class.ts';
 import { earliest, nextLook } from '../time.ts';
 import type { Lifecycle } from '../workloads/workload.ts';
 import { answering, refusalOfRequest, type Answering } from './answer.ts';
-import { brokenHosts } from './broken-hosts.ts';
 import { observed, sendAt, withSpec, type Desired } from './link.ts';
 import { displacedOf, graceEnds, graces, match, MAX_POOLS, provide, type Match } from './matching.ts';
 import type { Group, LiveObservation, WorkloadObservation } from './observation.ts';
@@ -110,17 +109,11 @@ function standDown(record: WorkloadRecord, seen: WorkloadObservation): Decision 
   };
 }
 
-/** Serves its groups and any pods that they left behind, and tells of the hosts that have failed under them. */
+/** Serves its groups and any pods that they left behind. */
 function serveAll(record: WorkloadRecord, seen: LiveObservation): Decision | NeedsCloud {
   const { unplaced, groups, ...said } = judgeUnplaced(record, seen);
   const decision = serve({ ...record, unplaced }, { ...seen, groups: [...seen.groups, ...groups] });
   if ('displaced' in decision) return decision;
-  const broken = brokenHosts(seen).map((message): KubeEvent => ({
-    on: [seen.workload.ref],
-    type: 'Warning',
-    reason: 'WaitingForNodes',
-    message,
-  }));
   const ending = runEnds(seen);
   const { told, ...standing } = tell(decision.record, seen);
   // Nothing signals that a volume has been bound, or that a preemption or a request has come to nothing.
@@ -140,7 +133,7 @@ function serveAll(record: WorkloadRecord, seen: LiveObservation): Decision | Nee
   return {
     ...decision,
     record: { ...decision.record, told },
-    events: [...standing.events, ...decision.events, ...said.events, ...broken, ...ending.events],
+    events: [...standing.events, ...decision.events, ...said.events, ...ending.events],
     lookAt: [
       ...decision.lookAt,
       ...said.lookAt,

@@ -150,8 +150,9 @@ export function withMessages(record: WorkloadRecord, messages: OwnerMessage[], n
 }
 
 /** The first pool that waits speaks for the rest, and keeps its whole sentence. */
-const abridged = ({ detail, failure, ...rest }: PoolReport): PoolReport => ({
+const abridged = ({ detail, failure, degraded, ...rest }: PoolReport): PoolReport => ({
   ...rest,
   detail: detail.slice(0, BRIEF_DETAIL),
+  degraded: degraded?.slice(0, BRIEF_DETAIL),
   failure: failure && { ...failure, message: undefined },
 });

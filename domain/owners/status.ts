@@ -6,7 +6,6 @@ import { clockTime } from '../time.ts';
 import type { Lifecycle } from '../workloads/workload.ts';
 import type { WorkloadObservation } from './observation.ts';
 import type { WorkloadStep } from './reconcile.ts';
-import { brokenHosts } from './broken-hosts.ts';
 import type { Placement, TrackedPool, WorkloadRecord } from './record.ts';
 
 const LONGEST_STATUS = 1000;
@@ -80,7 +79,7 @@ export function statusToShow(
 
 export function summarise(
   { record, refusal, reply }: WorkloadStep,
-  { workload, groups, views, now }: WorkloadObservation,
+  { workload, groups, now }: WorkloadObservation,
 ): WorkloadSummary {
   const count = (state: string): number => groups.filter((group) => group.state === state).length;
   const jobs = { waiting: count('waiting'), bound: count('bound') };
@@ -101,5 +100,8 @@ export function summarise(
       ? `It gave its slices back, and tries again at ${clockTime(notBefore)}.`
       : whyWaiting(record);
   const counts = `${workload.gang ? 'Jobs' : 'Pod groups'}: ${jobs.bound} running, ${jobs.waiting} waiting. Pools${zone ? ` in ${zone}` : ''}: ${phases.join(', ') || 'none'}.`;
-  return { jobs, detail: [counts, why, brokenHosts({ groups, views })[0]].filter(Boolean).join(' ') };
+  const [first, ...others] = record.pools.filter(({ status }) => status?.degraded);
+  const more = others.length > 0 ? ` So are ${others.length} more.` : '';
+  const degraded = first && `Pool ${first.name} is degraded: ${first.status?.degraded ?? ''}.${more}`;
+  return { jobs, detail: [counts, why, degraded].filter(Boolean).join(' ') };
 }

@@ -1,4 +1,5 @@
 import { isCooling } from '../capacity/cool-downs.ts';
+import { pauseOn } from '../controls/pause.ts';
 import { describeOffering, type Offering, type PoolSpec } from '../pool.ts';
 import type { Group, WorkloadObservation } from './observation.ts';
 import type { Placement } from './record.ts';
@@ -20,12 +21,25 @@ export function commonZones(groups: Group[], usable: (offering: Offering) => boo
   return [...new Set(zonesOf[0])].filter((zone) => zonesOf.every((zones) => zones.includes(zone)));
 }
 
-/** Neither cooling down, nor lately turned down. */
+export const isPaused =
+  ({ pauses = [], workload, groups, now }: WorkloadObservation) =>
+  (offering: Offering): boolean => {
+    if (pauses.length === 0) return false;
+    const pool = choicesOf(groups)
+      .flat()
+      .find((choice) => choice.offering.machineType === offering.machineType);
+    const machines = { offering, accelerator: pool?.accelerator?.type, namespace: workload?.owner.namespace };
+    return pauseOn(pauses, machines, now) !== undefined;
+  };
+
+/** Neither paused, nor cooling down, nor lately turned down. */
 export const isOpen =
-  ({ turnedDown = [] }: Placement, { capacity, settings, now }: WorkloadObservation) =>
-  (offering: Offering): boolean =>
-    !isCooling(capacity?.coolDowns ?? [], offering, now) &&
-    !turnedDown.some(
+  ({ turnedDown = [] }: Placement, seen: WorkloadObservation) =>
+  (offering: Offering): boolean => {
+    const { capacity, settings, now } = seen;
+    const isTurnedDown = turnedDown.some(
       (each) =>
         each.offering === describeOffering(offering) && now < each.at + settings.capacity.partialTimeout,
     );
+    return !isTurnedDown && !isCooling(capacity?.coolDowns ?? [], offering, now) && !isPaused(seen)(offering);
+  };

@@ -10,6 +10,7 @@ import { declining, type Action, type Environment, type Order, type Step } from 
 const TRANSIENT_RETRY = { initial: 1000, max: 60_000 };
 /** A pool that nothing waits for reports this often, in case its owner's workflow has forgotten it. */
 const REMIND_OWNER = 10 * 60_000;
+const AWAIT_EVICTED_PODS = 30 * 60_000;
 
 type Owner = NonNullable<Observation['owner']>;
 
@@ -29,8 +30,12 @@ export function decideAbsent(before: PoolRecord, owner: Owner | undefined, env: 
     return { record: { ...record, spec: undefined }, effects, action: { do: 'finish' } };
   }
 
-  const wanted = spec?.intent === 'Provision' && owner?.state === 'live';
-  const order = wanted && owner.demand && orderFor(record, owner, owner.demand, env);
+  // Ending before the evicted pods are back would lose the backoff of its replacements.
+  const awaitsPods =
+    spec?.intent === 'Keep' && env.now < (record.replaced?.at ?? -Infinity) + AWAIT_EVICTED_PODS;
+  const wanted = owner?.state === 'live' && (spec?.intent === 'Provision' || awaitsPods);
+  const order =
+    wanted && spec.intent === 'Provision' && owner.demand && orderFor(record, owner, owner.demand, env);
   if (order && 'choices' in order) {
     if ('renewAt' in state && state.renewAt > env.now) return act({ do: 'wait', until: state.renewAt });
     return act({ do: 'create', order }, state.phase === 'Gone' ? { phase: 'Pending' } : state);

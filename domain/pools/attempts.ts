@@ -51,7 +51,15 @@ export function withFailure(record: PoolRecord, failure: Failure, now: number): 
       attempts: logged(record, { at: now, offering, outcome: fault.kind, message: fault.message }),
       failures: [
         ...current.filter((each) => each.offering !== key),
-        { offering: key, signature, fault: kept, count: (earlier?.count ?? 0) + 1, at: now, unexplained },
+        {
+          offering: key,
+          signature,
+          fault: kept,
+          count: (earlier?.count ?? 0) + 1,
+          at: now,
+          unexplained,
+          late: lease === undefined,
+        },
       ],
     },
     effects: [

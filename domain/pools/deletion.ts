@@ -1,4 +1,6 @@
 // Whether a pool is to be deleted: first a reason, then nothing that forbids it.
+import { standing } from '../controls/keep.ts';
+import { freezes, pauseOn } from '../controls/pause.ts';
 import { formatDuration } from '../duration.ts';
 import { isHealthy, isSchedulable, isSliceBack } from '../interruptions/notice.ts';
 import { isDeleting, isTrue, qualifiedName } from '../kubernetes.ts';
@@ -8,19 +10,31 @@ import { isScarcity } from '../pool.ts';
 import { isRetirement, type Retirement } from '../protocol.ts';
 import { providerOf } from '../providers/index.ts';
 import type { Settings } from '../settings/settings.ts';
+import { isOurTaint } from '../tenants/isolation.ts';
 import { earliest, nextLook, timeOf } from '../time.ts';
-import { queueingOf } from './flex-start.ts';
+import { queueingOf, whyNeverFilled } from './flex-start.ts';
 import { graceEnds } from './grace.ts';
 import { isKept } from './node-marks.ts';
 import type { Observation, Occupant } from './observation.ts';
-import type { DeleteReason, Deletion, Existing, Hold, PoolRecord } from './state.ts';
+import {
+  countsOnReplacement,
+  machinesOf,
+  repairDueAt,
+  whyNoRepair,
+  whyNoReplacement,
+} from './replacement.ts';
+import type { DeleteReason, Deletion, Existing, Hold, PoolRecord, Request } from './state.ts';
 import { suspensionEnds } from './suspension.ts';
 import { warmthEnds } from './warmth.ts';
 
 /** How long Kubernetes gets to start terminating the pods of a workload that ended under them. */
 const CASCADE = 2000;
-/** The two reasons that override the owner's own pods. */
-const EVICTS: DeleteReason[] = ['Interrupted', 'PartialCapacity'];
+/** Reasons that override the owner's own pods, which can do no work as they are. */
+const OVERRIDES: DeleteReason[] = ['Interrupted', 'PartialCapacity'];
+/** Reasons for which an operator has agreed to the eviction of every pod. No freeze holds them. */
+const BY_OPERATOR: DeleteReason[] = ['DeleteRequested', 'ReplaceRequested'];
+/** Reasons for which the owner's pods are evicted, and get their grace. */
+export const EVICTS: DeleteReason[] = [...BY_OPERATOR, 'Degraded', 'ReplaceAnnotated'];
 /** Reasons that a pod on its way to a Node may yet overturn. */
 const UNHURRIED: DeleteReason[] = ['OwnerFinished', 'Suspended', 'Surplus'];
 
@@ -51,8 +65,37 @@ export const describeEnd = ({ id, object }: PoolFacts['owner']): string =>
     ? 'its time to live is over'
     : `${describeOwner(id)} ${object ? 'has finished' : 'is gone'}`;
 
+/** Undefined when the request has nothing to do, or must wait for a claim's drain. */
+export function requestedDeletion(
+  request: Request,
+  { owner }: PoolFacts,
+  since: number,
+): Deletion | undefined {
+  if (owner.state === 'leaving') return undefined;
+  if (request.do !== 'replace')
+    return { reason: 'DeleteRequested', because: 'an operator asked for that', since };
+  if (owner.state !== 'live' && owner.state !== 'drained') return undefined;
+  return request.for
+    ? { reason: 'ReplaceAnnotated', because: `${describeOwner(request.for)} asked for a replacement`, since }
+    : { reason: 'ReplaceRequested', because: 'an operator asked for a replacement', since };
+}
+
 /** `since` is when the owner entered its present state. */
-export function reasonToDelete(
+export function reasonToDelete(record: PoolRecord, facts: PoolFacts, since: number): Deletion | undefined {
+  const { request, health, state } = record;
+  const { now } = facts;
+  const begun = 'deletion' in state && state.deletion && EVICTS.includes(state.deletion.reason);
+  const from = (begun && state.deletion?.since) || now;
+  const stated = (request && requestedDeletion(request, facts, from)) ?? reasonOfOwner(record, facts, since);
+  if (stated || (repairDueAt(record, facts) ?? Infinity) > now) return stated;
+  return {
+    reason: 'Degraded',
+    because: `it has stayed degraded: ${health?.degraded?.problem ?? ''}`,
+    since: from,
+  };
+}
+
+function reasonOfOwner(
   { spec, released }: PoolRecord,
   facts: PoolFacts,
   since: number,
@@ -72,8 +115,9 @@ export function reasonToDelete(
 
   // Replacing a pool that was made for this very demand would only make the same pool again, without end.
   const { demand } = owner;
-  const isAsMade = demand?.signature === existing.madeFor && !hasShrunk(facts);
-  const misfit = demand && !isAsMade && demand.misfit(existing.pool);
+  const hasLostTolerations = settings.tenants.isolation === 'none' && existing.pool.taints.some(isOurTaint);
+  const isAsMade = demand?.signature === existing.madeFor && !hasShrunk(facts) && !hasLostTolerations;
+  const misfit = demand && ((isAsMade ? undefined : demand.misfit(existing.pool)) ?? whyNeverFilled(facts));
   if (misfit) return as('WrongShape', `the waiting workload cannot run on it: ${misfit}`);
 
   if ((queueingOf(facts)?.until ?? Infinity) <= now)
@@ -145,27 +189,34 @@ export function judge(deletion: Deletion, facts: PoolFacts): Verdict {
 
   const isOwners = ({ workload }: Occupant): boolean => sameOwner(workload?.owner, owner.id);
   const occupants = facts.occupants.filter(
-    (occupant) => owner.state !== 'drained' && !(EVICTS.includes(reason) && isOwners(occupant)),
+    (occupant) => owner.state !== 'drained' && !(OVERRIDES.includes(reason) && isOwners(occupant)),
   );
   const running = occupants.filter(({ pod }) => !isDeleting(pod));
-  const successor = successorAmong(running, owner);
+  const isForced = BY_OPERATOR.includes(reason);
+  const successor = isForced ? undefined : successorAmong(running, owner);
   if (successor && isWorkload(owner.id)) return { do: 'follow', owner: successor };
 
   const warmUntil = reason === 'OwnerFinished' ? warmthEnds(facts, since) : 0;
   if (warmUntil > now && !existing.givingWay) return { do: 'warm', until: warmUntil };
 
-  if (isKept(pool.labels, nodes)) return held({ by: 'KeepLabel' });
-  if (ownership.inherited && pool.state !== 'errored' && pool.nodeCount > 0 && nodes.length === 0)
-    return held({ by: 'NoNodesInSight' });
+  const protection = protectionOf(facts);
+  if (protection) return held(protection);
 
   const isLeftover = ({ workload }: Occupant): boolean =>
     workload?.live === false && [owner.id, ownership.owner].some((each) => sameOwner(workload.owner, each));
-  const user = running.find((occupant) => !isLeftover(occupant));
+  // A claim's pods leave through its drain, whoever they belong to.
+  const mustDrain = EVICTS.includes(reason) && owner.id.kind === 'NodeClaim' && owner.state === 'live';
+  const isEvicted = (occupant: Occupant): boolean =>
+    isForced || mustDrain || (EVICTS.includes(reason) && isOwners(occupant));
+  const user = running.find((occupant) => !isLeftover(occupant) && !isEvicted(occupant));
   if (user) return held({ by: 'Pod', pod: qualifiedName(user.pod.metadata) });
+
+  const objection = objectionTo(reason, facts);
+  if (mustDrain || running.some(isEvicted)) return held(objection ?? { by: 'Eviction' });
 
   const { maxPodGrace, minLifespan, deletionDelay } = settings.pools;
   const stopping = occupants.find(({ pod }) => graceEnds(pod, maxPodGrace) > now)?.pod;
-  if (stopping) {
+  if (stopping && !objection) {
     const until = Math.min(graceEnds(stopping, maxPodGrace), nextLook(since, now));
     return held({ by: 'TerminatingPod', pod: qualifiedName(stopping.metadata) }, until);
   }
@@ -174,6 +225,8 @@ export function judge(deletion: Deletion, facts: PoolFacts): Verdict {
   const isUnusable = owner.demand && occupants.length === 0 && nodes.length > 0 && nodes.every(isSchedulable);
   if ((reason === 'Surplus' && !facts.spare) || (reason === 'Unusable' && !isUnusable))
     return { do: 'serve' };
+
+  if (objection) return held(objection);
 
   const idleUntil = (existing.idleSince ?? now) + deletionDelay;
   if (owner.lingers && UNHURRIED.includes(reason) && idleUntil > now)
@@ -188,9 +241,33 @@ export function judge(deletion: Deletion, facts: PoolFacts): Verdict {
   return { do: 'delete', deletion: warmUntil > now ? { reason: 'GiveWay', because, since: now } : deletion };
 }
 
+function protectionOf({ existing: { pool }, nodes, ownership, ...facts }: PoolFacts): Hold | undefined {
+  if (isKept(pool.labels, nodes)) return { by: 'KeepLabel' };
+  const keep = standing(facts.keep, nodes);
+  if (keep) return { by: 'Keep', keep };
+  const isOutOfSight =
+    ownership.inherited && pool.state !== 'errored' && pool.nodeCount > 0 && nodes.length === 0;
+  return isOutOfSight ? { by: 'NoNodesInSight' } : undefined;
+}
+
+/** What forbids a delete that nothing on the pool stands in the way of. */
+function objectionTo(reason: DeleteReason, facts: PoolFacts): Hold | undefined {
+  const { existing, owner, pauses = [], prospects, now } = facts;
+  const pause = pauseOn(freezes(pauses), machinesOf(existing.pool, facts), now);
+  if (pause && !BY_OPERATOR.includes(reason)) return { by: 'Freeze', pause };
+  const unrepaired = reason === 'Degraded' ? whyNoRepair(facts) : undefined;
+  if (unrepaired) return { by: 'NoRepair', why: unrepaired };
+  const why =
+    prospects &&
+    owner.state === 'live' &&
+    countsOnReplacement(reason) &&
+    whyNoReplacement(reason, facts, prospects);
+  return why ? { by: 'NoReplacement', why } : undefined;
+}
+
 /** Whether time alone will lift it. */
 export const isBrief = ({ by }: Hold): boolean =>
-  ['TerminatingPod', 'Cascade', 'MinLifespan', 'DeletionDelay'].includes(by);
+  ['Eviction', 'TerminatingPod', 'Cascade', 'MinLifespan', 'DeletionDelay'].includes(by);
 
 /** The deletion delay starts when the last pod has left, and starts again if one comes back. */
 export function idleSince(verdict: Verdict, { existing, now }: PoolFacts): number | undefined {

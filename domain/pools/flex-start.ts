@@ -1,6 +1,10 @@
 // A flex-start pool exists long before its Nodes do. Its wait for them is the only thing that can fail.
 import { formatDuration } from '../duration.ts';
+import { WORKLOAD_TAINT } from '../labels.ts';
+import { isWorkload } from '../owner.ts';
+import { requestBehind } from '../ownership.ts';
 import { describeOffering, type Fault, type PoolSpec } from '../pool.ts';
+import { tokenOf } from '../tenants/isolation.ts';
 import { withFailure } from './attempts.ts';
 import type { PoolFacts } from './deletion.ts';
 import type { PoolRecord, Queueing } from './state.ts';
@@ -39,4 +43,11 @@ export function waitedInVain(record: PoolRecord, facts: PoolFacts): Step {
     record,
   );
   return withFailure({ ...record, failures }, { offering, signature, fault }, facts.now);
+}
+
+/** The autoscaler judges a waiting pod by the taints that the pool was made with. A request's pods tolerate those. */
+export function whyNeverFilled({ existing: { pool }, nodes, owner: { id } }: PoolFacts): string | undefined {
+  if (!pool.flexStart || nodes.length > 0 || !isWorkload(id) || requestBehind(pool)) return undefined;
+  const isAnothers = pool.taints.some(({ key, value }) => key === WORKLOAD_TAINT && value !== tokenOf(id));
+  return isAnothers ? 'its new Nodes would be kept for the workload that it was made for' : undefined;
 }

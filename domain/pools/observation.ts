@@ -1,7 +1,10 @@
+import type { CapacitySummary } from '../capacity/status.ts';
+import type { Keep } from '../controls/keep.ts';
+import type { Pause } from '../controls/pause.ts';
 import type { Node, ObjectRef, Pod } from '../kubernetes.ts';
 import type { Owner, WorkloadOwner } from '../owner.ts';
 import type { Plan } from '../plan.ts';
-import type { CloudPool } from '../pool.ts';
+import type { CloudPool, PoolShape } from '../pool.ts';
 import type { Lifecycle } from '../workloads/workload.ts';
 
 /** What an owner is waiting for now. */
@@ -29,12 +32,23 @@ export interface OwnerFacts extends Omit<Lifecycle, 'state'> {
   object?: ObjectRef;
   createdAt?: number;
   demand?: Demand;
+  /** Of a claim: a controller would write another in its place. */
+  hasMaker?: boolean;
 }
 
 /** A pod on the pool that uses an accelerator and has not exited. */
 export interface Occupant {
   pod: Pod;
   workload?: { owner: WorkloadOwner; live: boolean; suspended?: boolean; object?: ObjectRef };
+}
+
+/** What could take a pool's place. */
+export interface Prospects extends Pick<CapacitySummary, 'coolDowns' | 'limits'> {
+  choices: PoolShape[];
+  /** Why there are no choices. */
+  refusal?: string;
+  /** The cluster's pools that fail for the same causes as this one: spot pools, or the rest. */
+  peers?: { degraded: number; all: number };
 }
 
 /** The cluster, as far as it bears on one pool. */
@@ -48,4 +62,8 @@ export interface Observation {
   spare?: boolean;
   /** For `PartialCapacity`: every group of its workload is bound on a healthy Node after all. */
   whole?: boolean;
+  pauses?: Pause[];
+  keep?: Keep;
+  /** Read only once there is a reason to replace the pool. */
+  prospects?: Prospects;
 }

@@ -5,17 +5,23 @@ import { isChanging } from '../pool.ts';
 import { earliest, nextLook } from '../time.ts';
 import { withFailure } from './attempts.ts';
 import { decideCreating } from './creating.ts';
-import { handOver, idleSince, judge, reasonToDelete, type PoolFacts } from './deletion.ts';
+import { EVICTS, handOver, idleSince, isBrief, judge, reasonToDelete, type PoolFacts } from './deletion.ts';
 import { queueingOf, waitedInVain } from './flex-start.ts';
+import { healthEvents, healthOf, LOOK_AT_MOST_AFTER } from './health.ts';
 import { markPatch, marksOn, type NodeMarks } from './node-marks.ts';
 import type { Observation } from './observation.ts';
+import { repairDueAt } from './replacement.ts';
+import { answerAbsent, answerPresent, standingRequest } from './requests.ts';
 import type { Existing, PoolRecord, PoolState } from './state.ts';
+import { describeHold } from './status.ts';
 import { declining, type Action, type Effect, type Environment, type Step } from './step.ts';
 import { suspensionEnds } from './suspension.ts';
 import { marksFor } from './warmth.ts';
 
 /** While a pod waits on a pool that exists, nothing else would tell us that the pool has failed or gone. */
 const CHECK_WHILE_AWAITED = 15_000;
+/** No watch need see the pods on the pool of a claim or a person, so its busy time is sampled. */
+const SAMPLE_USE = 5 * 60_000;
 
 /** Whom a pool serves: the workload that it has passed to, or else the owner that it was made for. */
 export const servedBy = ({ owner, followed }: Existing, nodes: Node[]): Owner =>
@@ -43,7 +49,8 @@ export function decidePresent(
       read: 'earlier',
       state: { phase: 'Gone', leftAlone: serves },
     };
-    return { record, effects: declined, action: { do: 'finish' } };
+    const refused = answerAbsent(record);
+    return { record: refused.record, effects: [...declined, ...refused.effects], action: { do: 'finish' } };
   }
 
   const record: PoolRecord = {
@@ -54,8 +61,16 @@ export function decidePresent(
     eventsOn: [owner.object ?? [], owner.demand?.pod ?? []].flat(),
   };
   const facts: PoolFacts = { ...seen, ...env, owner, ownership, existing: { ...known, owner: owner.id } };
-  const step = decide(record, facts, before.read === 'fresh');
-  return { ...step, effects: [...declined, ...step.effects] };
+  const { health, lookAt } = healthOf(record, facts);
+  const answered = answerPresent({ ...record, health, request: standingRequest(record, facts) }, facts);
+  const { action, ...step } = decide(answered.record, facts, before.read === 'fresh');
+  const repairAt = [repairDueAt(step.record, facts) ?? 0].find((time) => time > env.now);
+  return {
+    record: step.record,
+    action:
+      action?.do === 'wait' ? { do: 'wait', until: earliest([action.until, lookAt, repairAt]) } : action,
+    effects: [...declined, ...healthEvents(before, step.record, facts), ...answered.effects, ...step.effects],
+  };
 }
 
 function decide(record: PoolRecord, facts: PoolFacts, fresh: boolean): Step {
@@ -70,7 +85,9 @@ function decide(record: PoolRecord, facts: PoolFacts, fresh: boolean): Step {
   if (state.phase === 'Creating') return decideCreating(record, state, facts);
   if ('operation' in state && state.operation) return act(state, { do: 'await' });
   const short = nodes.filter((node) => isTrue(node, 'Ready')).length < pool.nodeCount;
-  const inDoubt = pool.state !== 'running' || nodes.length === 0 || (short && owner.demand !== undefined);
+  const isRepairDue = (repairDueAt(record, facts) ?? Infinity) <= now;
+  const inDoubt =
+    pool.state !== 'running' || nodes.length === 0 || isRepairDue || (short && owner.demand !== undefined);
   if (record.read === 'due' || (!fresh && (inDoubt || state.phase === 'Deleting')))
     return act(state, { do: 'read' });
 
@@ -134,13 +151,33 @@ function decide(record: PoolRecord, facts: PoolFacts, fresh: boolean): Step {
     }
     case 'hold': {
       const { deletion, hold, until } = verdict;
-      return act({ phase: 'Held', existing, deletion, hold }, { do: 'wait', until }, marksFor(facts));
+      const { health } = record;
+      // A pool that cannot be repaired still serves, as far as it can.
+      if (deletion.reason === 'Degraded' && health?.degraded && !isBrief(hold)) {
+        const again = Math.min(
+          LOOK_AT_MOST_AFTER,
+          Math.max(1000, Math.round((now - health.degraded.since) / 4)),
+        );
+        const step = act({ phase: 'Ready', existing }, { do: 'wait', until: now + again }, marksFor(facts));
+        const degraded = { ...health.degraded, unrepaired: describeHold(hold) };
+        return { ...step, record: { ...step.record, health: { ...health, degraded } } };
+      }
+      const held: PoolState = { phase: 'Held', existing, deletion, hold };
+      if (hold.by === 'Eviction') return act(held, { do: 'evict', until });
+      // Or the pods that follow the evicted ones would land on it.
+      const releasing = EVICTS.includes(deletion.reason) && isBrief(hold);
+      return act(held, { do: 'wait', until }, { ...marksFor(facts), releasing });
     }
     case 'follow':
-      return act(
-        { phase: 'Ready', existing: { pool, owner: verdict.owner, followed: true } },
-        { do: 'again' },
-      );
+      return {
+        record: {
+          ...record,
+          request: undefined,
+          state: { phase: 'Ready', existing: { pool, owner: verdict.owner, followed: true } },
+        },
+        effects: [],
+        action: { do: 'again' },
+      };
     case 'delete': {
       if (state.phase === 'Deleting' && (state.retryAt ?? 0) > now)
         return act(state, { do: 'wait', until: state.retryAt });
@@ -172,7 +209,10 @@ function decide(record: PoolRecord, facts: PoolFacts, fresh: boolean): Step {
   }
 }
 
-function nextCheck({ owner: { id, demand }, now }: PoolFacts): number | undefined {
-  if (id.kind === 'Manual') return id.expiresAt;
-  return demand && isWorkload(id) ? nextLook(demand.since, now, CHECK_WHILE_AWAITED) : undefined;
+function nextCheck({ owner: { id, demand }, existing, now }: PoolFacts): number | undefined {
+  if (isWorkload(id)) return demand && nextLook(demand.since, now, CHECK_WHILE_AWAITED);
+  return earliest([
+    id.kind === 'Manual' ? id.expiresAt : undefined,
+    existing.pool.accelerator && now + SAMPLE_USE,
+  ]);
 }

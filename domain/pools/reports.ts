@@ -14,7 +14,7 @@ import { describeState, statusOf } from './status.ts';
 import { eventOn, type Action, type Effect, type Environment, type Step } from './step.ts';
 
 /** Other actions are over in a moment, and the state after them is the one worth telling. */
-const AT_REST: Action['do'][] = ['wait', 'await', 'finish'];
+const AT_REST: Action['do'][] = ['wait', 'await', 'evict', 'finish'];
 
 const digest = (value: unknown): string => createHash('sha1').update(JSON.stringify(value)).digest('base64');
 
@@ -35,7 +35,7 @@ export function withReports(step: Step, seen: Observation, { now, clusterUid }: 
 
   // A report would only start the workflow of an owner that has ended, so that one gets answers alone.
   const listens = owner?.state !== 'finished';
-  const status = digest([state, spec?.generation]);
+  const status = digest([state, spec?.generation, record.health?.degraded]);
   if (status !== reported.status) {
     const repeat = digest(state) === reported.state;
     effects.push(...eventFor(record).map((event) => ({ ...event, repeat })));
@@ -57,7 +57,7 @@ export function withReports(step: Step, seen: Observation, { now, clusterUid }: 
 }
 
 function reportOf(record: PoolRecord, version: number, madeForGroup?: string): PoolReport {
-  const { name, phase, detail, offering, nodeCount, failure, scarce } = statusOf(record);
+  const { name, phase, detail, offering, nodeCount, failure, scarce, degraded } = statusOf(record);
   const { spec, state } = record;
   const blocked = state.phase === 'Held' && !isBrief(state.hold);
   const observedGeneration = spec?.generation ?? 0;
@@ -73,6 +73,7 @@ function reportOf(record: PoolRecord, version: number, madeForGroup?: string): P
     nodeCount,
     failure,
     scarce,
+    degraded: degraded?.problem,
     waiting: waitingOf(state),
     neverFits: ('wait' in state && state.wait.kind === 'TooLarge' && state.wait.alone) || undefined,
     blocked,
@@ -128,5 +129,6 @@ function eventFor(record: PoolRecord): Effect[] {
     ];
   if (state.phase === 'Refused') return as('NodePoolCreationFailed');
   if (state.phase === 'Warm') return as('NodePoolWarm');
+  if (state.phase === 'Held' && state.hold.by === 'Eviction') return as('NodePoolEvicting');
   return state.phase === 'Held' && !isBrief(state.hold) ? as('NodePoolHeld') : [];
 }

@@ -1,6 +1,8 @@
 import type { Wait } from '../capacity/wait.ts';
+import type { Keep } from '../controls/keep.ts';
+import type { Pause } from '../controls/pause.ts';
 import type { ObjectRef } from '../kubernetes.ts';
-import type { Owner } from '../owner.ts';
+import type { Owner, WorkloadOwner } from '../owner.ts';
 import type { CloudPool, Fault, PoolShape, PoolSpec } from '../pool.ts';
 import type { Attempt, Retirement, Spec } from '../protocol.ts';
 import type { UsageRecord } from '../usage/span.ts';
@@ -69,6 +71,21 @@ export interface Existing {
   queuedSince?: number;
   /** `capacity` wants its chips for a waiting workload. */
   givingWay?: boolean;
+  deleteFailed?: boolean;
+}
+
+export interface Health {
+  /** Its hosts when it was last whole, to name one that goes missing. */
+  hosts?: { prefix: string; endings: string };
+  /** `unrepaired` is why it is not replaced, although that is due. */
+  degraded?: { since: number; problem: string; unrepaired?: string };
+}
+
+/** From an operator, or `for` a workload that asks in an annotation. `id` is that of an update that awaits the answer. */
+export interface Request {
+  do: 'replace' | 'delete' | 'release';
+  for?: WorkloadOwner;
+  id?: string;
 }
 
 /** A change in the cloud, which has to end before another can start. */
@@ -89,6 +106,10 @@ export type DeleteReason =
   | 'Released'
   | 'GiveWay'
   | 'FlexStartWait'
+  | 'Degraded'
+  | 'DeleteRequested'
+  | 'ReplaceRequested'
+  | 'ReplaceAnnotated'
   | Retirement;
 
 export interface Deletion {
@@ -100,7 +121,10 @@ export interface Deletion {
 
 /** What forbids a delete. */
 export type Hold =
-  | { by: 'KeepLabel' | 'NoNodesInSight' | 'Cascade' | 'MinLifespan' | 'DeletionDelay' }
+  | { by: 'KeepLabel' | 'NoNodesInSight' | 'Cascade' | 'MinLifespan' | 'DeletionDelay' | 'Eviction' }
+  | { by: 'Keep'; keep: Keep }
+  | { by: 'Freeze'; pause: Pause }
+  | { by: 'NoRepair' | 'NoReplacement'; why: string }
   | { by: 'Pod' | 'TerminatingPod'; pod: string };
 
 /** The failed creates of one offering, for one version of what the owner asks for. */
@@ -110,6 +134,8 @@ export interface Failures {
   fault: Fault;
   /** The cloud gave a reason that we do not know. */
   unexplained?: boolean;
+  /** The cloud had accepted the call. */
+  late?: boolean;
   count: number;
   at: number;
 }
@@ -128,6 +154,12 @@ export interface PoolRecord {
   /** For a pool started by hand: what was typed, and when. */
   manual?: { input: unknown; at: number };
   released?: boolean;
+  unanswered?: Request[];
+  /** Accepted, and not yet carried out. */
+  request?: Request;
+  health?: Health;
+  /** How often it has been replaced lately, and when last. */
+  replaced?: { count: number; at: number };
   failures: Failures[];
   attempts: Attempt[];
   /** The objects that get its Events. */
@@ -159,6 +191,7 @@ export const existingOf = (state: PoolState): Existing | undefined =>
 export type Message =
   | { kind: 'spec'; spec: Spec }
   | { kind: 'adopt'; collected?: boolean }
+  | { kind: 'request'; request: Request }
   | { kind: 'release' | 'changed' | 'report' | 'giveWay' };
 
 /** What came of an action. */

@@ -1,12 +1,14 @@
 // A pool's state in words and figures. Nothing that decides reads any of it.
 import { describeWait } from '../capacity/wait.ts';
+import { describeAuthor, describePause } from '../controls/pause.ts';
 import { KEEP } from '../labels.ts';
 import { describeOwner, type Owner } from '../owner.ts';
 import { createdAtOf } from '../ownership.ts';
 import { chipsOf, describeOffering, describeShape, isScarcity, type PoolShape } from '../pool.ts';
 import type { Attempt, PoolPhase, PoolReport } from '../protocol.ts';
 import { clockTime } from '../time.ts';
-import { existingOf, type Hold, type PoolRecord, type PoolState } from './state.ts';
+import { existingOf, type Health, type Hold, type PoolRecord, type PoolState } from './state.ts';
+import { standingFailures, stuckOn, type Stuck } from './stuck.ts';
 
 /** The answer to a `nodePool` workflow's `status` query. */
 export interface PoolStatus extends Pick<
@@ -25,6 +27,8 @@ export interface PoolStatus extends Pick<
   chips?: number;
   createdAt?: number;
   nextAttemptAt?: number;
+  degraded?: Health['degraded'];
+  stuck?: Stuck;
   /** The latest few, oldest first. */
   attempts: Attempt[];
   /** Why the latest pass failed, until one succeeds. */
@@ -47,7 +51,9 @@ export function statusOf(record: PoolRecord): PoolStatus {
     name,
     phase: state.phase,
     observedGeneration: spec?.generation,
-    detail: describeState(record),
+    detail: describeState(record) + describeHealth(record),
+    degraded: record.health?.degraded,
+    stuck: stuckOn(record),
     owner: existing?.owner ?? spec?.owner,
     jobKey: spec?.group?.key,
     offering: shape?.offering,
@@ -64,6 +70,12 @@ export function statusOf(record: PoolRecord): PoolStatus {
     nextAttemptAt: wait?.kind === 'Capacity' ? wait.until : undefined,
     attempts,
   };
+}
+
+function describeHealth({ health: { degraded } = {}, state }: PoolRecord): string {
+  if (!degraded || ('deletion' in state && state.deletion?.reason === 'Degraded')) return '';
+  const { since, problem, unrepaired } = degraded;
+  return ` Degraded since ${clockTime(since)}: ${problem}.${unrepaired ? ` It is not replaced, because ${unrepaired}.` : ''}`;
 }
 
 export function describeState({ state, failures, attempts }: PoolRecord): string {
@@ -102,6 +114,7 @@ export function describeState({ state, failures, attempts }: PoolRecord): string
     case 'Warm':
       return `Kept warm for the next workload until ${clockTime(state.until)}.`;
     case 'Held':
+      if (state.hold.by === 'Eviction') return `Evicting its pods, because ${state.deletion.because}.`;
       return `Kept although ${state.deletion.because}, because ${describeHold(state.hold)}.`;
     case 'Deleting':
       return state.deletion
@@ -116,11 +129,7 @@ export function describeState({ state, failures, attempts }: PoolRecord): string
 
 /** The latest error that still stands, which a stockout of another offering must not hide. */
 function describeError(attempts: Attempt[]): string {
-  const since = attempts.slice(attempts.findLastIndex(({ outcome }) => outcome === 'Created') + 1);
-  const latest = new Map(since.map((each) => [describeOffering(each.offering), each]));
-  const error = since.findLast(
-    (each) => !isScarcity(each.outcome) && latest.get(describeOffering(each.offering)) === each,
-  );
+  const error = standingFailures(attempts).findLast(({ outcome }) => !isScarcity(outcome));
   return error ? ` For ${describeOffering(error.offering)}, the cloud said: ${error.message ?? ''}` : '';
 }
 
@@ -128,6 +137,16 @@ export function describeHold(hold: Hold): string {
   switch (hold.by) {
     case 'KeepLabel':
       return `it is labelled ${KEEP}=true`;
+    case 'Keep':
+      return `it is protected until \`poolwright keep --undo\`${describeAuthor(hold.keep)}`;
+    case 'Freeze':
+      return describePause(hold.pause);
+    case 'NoRepair':
+      return hold.why;
+    case 'NoReplacement':
+      return `no replacement could be made: ${hold.why}`;
+    case 'Eviction':
+      return 'its pods have yet to be evicted';
     case 'NoNodesInSight':
       return 'an older controller made it and none of its Nodes is in this cluster';
     case 'Pod':

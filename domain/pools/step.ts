@@ -24,7 +24,7 @@ export interface Order {
 export type Action =
   | { do: 'create'; order?: Order }
   | { do: 'read' | 'delete' | 'finish' | 'again' }
-  | { do: 'wait' | 'await'; until?: number };
+  | { do: 'wait' | 'await' | 'evict'; until?: number };
 
 /** What follows from a transition besides its action. Each is safe to repeat. */
 export type Effect =
@@ -32,6 +32,7 @@ export type Effect =
   | { kind: 'event'; event: KubeEvent; about: { owner?: string; phase: string }; repeat?: boolean }
   | { kind: 'report'; to: Owner; report: PoolReport }
   | { kind: 'news'; news: News }
+  | { kind: 'answer'; id: string; refused: boolean; message: string }
   | { kind: 'marks'; marks: NodeMarks }
   | { kind: 'created'; accelerator?: string; wantedSince: number }
   | { kind: 'deleted'; owner: Owner; deletion: Deletion; collected?: boolean }
@@ -46,7 +47,7 @@ export interface Step {
 
 const keyOf = (owner: Owner | undefined): string | undefined => owner && ownerKey(owner);
 
-const WARNINGS = /(Failed|Slow|NotFound|Held)$/;
+const WARNINGS = /(Failed|Slow|NotFound|Held|Degraded|Evicting)$/;
 
 export const eventOn = (
   { name, eventsOn, state, spec }: PoolRecord,

@@ -8,8 +8,17 @@ import { failing } from './creating.ts';
 import { withGuestEvents } from './guests.ts';
 import type { Observation } from './observation.ts';
 import { decidePresent } from './present.ts';
+import { withReplacement } from './replacement.ts';
 import { withReports } from './reports.ts';
-import { existingOf, type Message, type PoolRecord, type PoolState, type Result } from './state.ts';
+import { answerAbsent } from './requests.ts';
+import {
+  existingOf,
+  type Message,
+  type PoolRecord,
+  type PoolState,
+  type Request,
+  type Result,
+} from './state.ts';
 import { describeState } from './status.ts';
 import { declining, eventOn, type Effect, type Environment, type Step } from './step.ts';
 import { withCreateCall, withDeleteEnd, withUsage } from './usage.ts';
@@ -34,7 +43,7 @@ export function transition(
     case 'cluster': {
       const decided = existing
         ? decidePresent(record, existing, input, env)
-        : decideAbsent(record, input.owner, env);
+        : decideMissing(record, input, env);
       return withReports(withUsage(withGuestEvents(decided, input), input, env.now), input, env);
     }
 
@@ -43,7 +52,9 @@ export function transition(
     case 'adopt':
       return next({ adopted: true, ...(input.collected && { collected: true, read: 'due' }) });
     case 'release':
-      return next({ adopted: true, released: true });
+      return next({ adopted: true, released: true, unanswered: withRequest(record, { do: 'release' }) });
+    case 'request':
+      return next({ adopted: true, unanswered: withRequest(record, input.request) });
     case 'changed':
       return next({ state: askingAgain(state), reported: {}, read: 'due' });
     case 'report':
@@ -92,7 +103,11 @@ export function transition(
       const { deletion, operationId: id } = input;
       const operation = id === undefined ? undefined : { id, startedAt: env.now };
       return next(
-        { state: { phase: 'Deleting', existing, deletion, operation }, read: id ? 'earlier' : 'due' },
+        {
+          state: { phase: 'Deleting', existing, deletion, operation },
+          read: id ? 'earlier' : 'due',
+          replaced: withReplacement(record, deletion.reason, env.now),
+        },
         eventOn(record, 'NodePoolDeletionStarted', `Deleting, because ${deletion.because}.`),
       );
     }
@@ -123,6 +138,22 @@ export function transition(
       );
     }
   }
+}
+
+const withRequest = ({ unanswered = [] }: PoolRecord, request: Request): Request[] => [
+  ...unanswered,
+  request,
+];
+
+/** Requests wait for the first read, which may find the pool. */
+function decideMissing(record: PoolRecord, { owner }: Observation, env: Environment): Step {
+  if (!record.unanswered) return decideAbsent(record, owner, env);
+  if (record.read === 'due') return { record, effects: [], action: { do: 'read' } };
+  const answered = answerAbsent(record);
+  // The owner of a pool that was just released has been read before that.
+  if (answered.record.released && !record.released) return { ...answered, action: { do: 'again' } };
+  const step = decideAbsent(answered.record, owner, env);
+  return { ...step, effects: [...answered.effects, ...step.effects] };
 }
 
 const askingAgain = (state: PoolState): PoolState => ('renewAt' in state ? { ...state, renewAt: 0 } : state);
@@ -170,7 +201,13 @@ function absent(record: PoolRecord): Step {
   if (!('existing' in state))
     return { record: state.phase === 'Gone' ? { ...read, state: { phase: 'Pending' } } : read, effects: [] };
 
-  const gone: PoolRecord = { ...read, state: { phase: 'Pending' }, collected: undefined };
+  const gone: PoolRecord = {
+    ...read,
+    state: { phase: 'Pending' },
+    collected: undefined,
+    request: undefined,
+    health: undefined,
+  };
   if (state.phase !== 'Deleting' && state.phase !== 'Creating') {
     const lost = eventOn(record, 'NodePoolNotFound', 'The pool no longer exists, and we did not delete it.');
     return { record: gone, effects: [lost] };
@@ -198,7 +235,12 @@ function settled(record: PoolRecord, fault: Fault | undefined, now: number): Ste
   if (state.phase === 'Deleting' && fault) {
     const failed = `The delete failed and will be tried again: ${fault.message}`;
     return {
-      record: unread({ ...state, operation: undefined, retryAt: now + DELETE_AGAIN_AFTER }),
+      record: unread({
+        ...state,
+        existing: { ...state.existing, deleteFailed: true },
+        operation: undefined,
+        retryAt: now + DELETE_AGAIN_AFTER,
+      }),
       effects: [eventOn(record, 'NodePoolDeletionFailed', failed)],
     };
   }

@@ -76,7 +76,13 @@ export function withUsage(step: Step, seen: Observation, now: number): Step {
   };
   const open = known ?? (use && { ...use, state: 'starting' as const, provisional: true, from: life.from });
   // The cloud bills nothing for a create that fails.
-  if (!open || (!use && open.state === 'starting')) return next({ spans: closed, life: existing && life });
+  const hasFailed = !use || (existing?.createFailed === true && use.state !== 'starting');
+  if (!open || (hasFailed && open.state === 'starting')) {
+    // Closed at no length, it outranks the open copy that an earlier run's memo may have.
+    const dropped = known ? [{ ...known, to: known.from, closedAt: now }] : [];
+    const leftover = use ? [{ ...use, from: now }] : [];
+    return next({ spans: [...closed, ...dropped, ...leftover], life: existing && life });
+  }
   if (keyOf(use) === keyOf(open)) return next({ spans: [...closed, open], life });
 
   const to = use ? now : Math.max(open.from, Math.min(now, life.endedAt ?? now));

@@ -29,6 +29,7 @@ export function assemble(env: Values): Settings {
       requeueHold: env.KUEUE_REQUEUE_HOLD,
       provisioningTimeout: env.PROVISIONING_TIMEOUT,
       unusedTimeout: env.POOL_UNUSED_TIMEOUT,
+      repairAfter: env.NODE_REPAIR_AFTER,
       maxPodGrace: env.MAX_POD_GRACE,
       keepWarm: env.KEEP_WARM,
       maxKeepWarm: env.KEEP_WARM_MAX,

@@ -82,6 +82,8 @@ export interface Settings {
     requeueHold: number;
     provisioningTimeout: number;
     unusedTimeout: number;
+    /** Zero turns repairs off. */
+    repairAfter: number;
     maxPodGrace: number;
     keepWarm: number;
     maxKeepWarm: number;

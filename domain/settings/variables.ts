@@ -140,6 +140,7 @@ export const VARIABLES = {
   KUEUE_REQUEUE_HOLD: { format: delay, default: '15m' },
   PROVISIONING_TIMEOUT: { format: timeout, default: '30m' },
   POOL_UNUSED_TIMEOUT: { format: timeout, default: '10m' },
+  NODE_REPAIR_AFTER: { format: delay, default: '0' },
   MAX_POD_GRACE: { format: delay, default: '10m' },
   KEEP_WARM: { format: delay, default: '0' },
   KEEP_WARM_MAX: { format: delay, default: '1h' },

@@ -1,6 +1,6 @@
 // The annotations of ours that a workload or its pods may have. Any other that looks like one is a mistake.
 import type { Labels } from '../kubernetes.ts';
-import { IGNORE, KEEP_WARM, STATUS, TOLERATED_AT } from '../labels.ts';
+import { IGNORE, KEEP_WARM, REPLACE, STATUS, TOLERATED_AT } from '../labels.ts';
 import * as keys from '../planning/keys.ts';
 import { quote } from '../planning/refusal.ts';
 
@@ -12,6 +12,7 @@ const WRITTEN_BY_USERS = [
   keys.FLEX_START_WAIT,
   KEEP_WARM,
   IGNORE,
+  REPLACE,
 ];
 const KNOWN = new Set([...WRITTEN_BY_USERS, STATUS, TOLERATED_AT]);
 const LOOKS_OURS = /^pool-?w?ri(gh)?te?(\.\w+)?\//i;

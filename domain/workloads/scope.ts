@@ -1,6 +1,7 @@
 // Which workloads may ask us for pools, in a cluster that other provisioners serve too.
 import { labelIn, type KubeObject, type Pod } from '../kubernetes.ts';
-import { IGNORE } from '../labels.ts';
+import { IGNORE, REPLACE } from '../labels.ts';
+import { splitList } from '../list.ts';
 import { isRequest, type WorkloadKind } from '../owner.ts';
 import { describeRequirement, satisfies } from '../planning/requirements.ts';
 import type { Settings } from '../settings/settings.ts';
@@ -33,6 +34,8 @@ export function whyOutOfScope(
   return unmet && `WORKLOAD_SELECTOR requires the label ${describeRequirement(unmet)}`;
 }
 
+const MOST_REPLACED = 100;
+
 /** The adapter, with no new pool for what is out of scope. Bound pods still count, since they may be on ours. */
 export function confined(adapter: WorkloadAdapter): WorkloadAdapter {
   const { kind } = adapter.resource;
@@ -44,11 +47,13 @@ export function confined(adapter: WorkloadAdapter): WorkloadAdapter {
       const workload = adapter.read(object, pods, settings, now);
       const counts = ({ pod }: PodGroup): boolean =>
         pod.spec.nodeName !== undefined || !whyOutOfScope(kind, pod, settings, object);
+      const replace = object.metadata.annotations?.[REPLACE];
       return {
         ...workload,
         mistakes: annotationWarnings(
           [object, ...adapter.podTemplatesOf(object)].map(({ metadata }) => metadata?.annotations),
         ),
+        replace: replace === undefined ? undefined : splitList(replace).slice(0, MOST_REPLACED),
         groups: workload.groups.filter(counts),
         unplaced: workload.unplaced.filter(counts),
         declared: workload.declared.filter(({ sample }) => counts(sample)),

@@ -1,6 +1,6 @@
 // The parts that every kind of workload shares, with only the fields that we read.
 import type { Container, Labels, Metadata, PodSpec, PodTemplate } from '../kubernetes.ts';
-import { IGNORE, KEEP_WARM, TOLERATED_AT } from '../labels.ts';
+import { IGNORE, KEEP_WARM, REPLACE, TOLERATED_AT } from '../labels.ts';
 import * as keys from '../planning/keys.ts';
 import { misspelt } from './annotations.ts';
 
@@ -21,6 +21,7 @@ const WISHES = [
   keys.KUEUE_WORKLOAD,
   KEEP_WARM,
   IGNORE,
+  REPLACE,
   TOLERATED_AT,
 ];
 

@@ -91,6 +91,8 @@ export interface Workload extends Lifecycle {
   lookAt?: number[];
   /** What it says to us that has no effect. */
   mistakes?: string[];
+  /** The pools or Nodes that it wants replaced. */
+  replace?: string[];
   /** Set when it is past one of our limits, and so gets no new pool. */
   refusal?: Refusal;
   /** The groups that want a pool and have pods now. */

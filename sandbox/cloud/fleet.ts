@@ -17,6 +17,8 @@ const startsWith = ({ capacityType, nodeCount }: PoolShape): number =>
 export class Fleet {
   readonly pools = new Map<string, Pool>();
   readonly operations = new Map<string, Operation>();
+  /** The hosts that the cloud's own auto-repair is working on. */
+  readonly repairs = new Set<{ pool: string; node: string }>();
   readonly timers = new Timers();
   readonly ledger = new Recorder();
   readonly faults = new FaultBoard(this.pools);

@@ -23,6 +23,11 @@ export async function startCloud(options: CloudOptions): Promise<SimulatedCloud>
     if (!pool) throw new Error(`The simulated cloud has no pool ${name}`);
     return pool;
   };
+  const poolOfHost = (node: string): Pool => {
+    const pool = [...pools.values()].find((each) => each.machines.some(({ name }) => name === node));
+    if (!pool) throw new Error(`The simulated cloud has no host ${node}`);
+    return pool;
+  };
   const view = (pool: Pool): SimulatedPool => ({
     ...pool.shape,
     state: pool.state,
@@ -52,6 +57,12 @@ export async function startCloud(options: CloudOptions): Promise<SimulatedCloud>
       const pool = host ?? find(target);
       const targets = pool.machines.filter(({ name }) => !host || name === target);
       await machines.preempt(pool, targets, preemption);
+    },
+    breakHost: async (node, how = 'not-ready') => machines.break(poolOfHost(node), node, how),
+    startRepair(node) {
+      const repair = { pool: poolOfHost(node).shape.name, node };
+      fleet.repairs.add(repair);
+      return () => fleet.repairs.delete(repair);
     },
     upgradeNodeImage: async (name) => machines.reimage(find(name)),
 

@@ -3,7 +3,7 @@ import type { Recorder } from './ledger.ts';
 import type { Hardware, Machine, Notice, Pool } from './model.ts';
 import type { Registrar } from './registrar.ts';
 import { inBackground, type Timers } from './timers.ts';
-import type { Preemption } from './types.ts';
+import type { HostFault, Preemption } from './types.ts';
 
 const NOTICE_MS = 500;
 const RECOVERY_MS = 500;
@@ -61,6 +61,20 @@ export class Machines {
     this.ledger.mark('preempted', pool.life);
     await this.warn(targets, notice);
     inBackground(this.reclaim(pool, victims, notice, options));
+  }
+
+  async break(pool: Pool, name: string, how: HostFault): Promise<() => Promise<void>> {
+    const hosts = pool.machines.filter((machine) => machine.name === name);
+    this.ledger.mark('broken', pool.life);
+    await forEach(pool, hosts, (machine) => {
+      if (how === 'chips') return this.registrar.offer(machine, -1);
+      return how === 'missing' ? this.registrar.deregister(machine) : this.registrar.disconnect(machine);
+    });
+    return () =>
+      forEach(pool, hosts, async (machine) => {
+        if (this.stopped.has(machine) || pool.life.deleteAcceptedAt !== undefined) return;
+        await (how === 'chips' ? this.registrar.offer(machine, 0) : this.registrar.register(machine));
+      });
   }
 
   async reimage(pool: Pool): Promise<void> {

@@ -58,6 +58,25 @@ export class Registrar {
     return this.enqueue(machine, (kube) => markDown(kube, machine));
   }
 
+  /** Its kubelet stops posting, so nothing is known of its pods. */
+  disconnect(machine: Machine): Promise<void> {
+    return this.enqueue(machine, async (kube) => {
+      const node = await kube.get(nodes, machine);
+      if (node) await setCondition(kube, node, SILENT);
+    });
+  }
+
+  /** A device plugin takes an unhealthy chip out of what is allocatable, and leaves the capacity. */
+  offer(machine: Machine, difference: number): Promise<void> {
+    const chips = Object.entries(machine.allocatable).filter(([name]) => name.includes('/'));
+    const allocatable = Object.fromEntries(
+      chips.map(([name, count]) => [name, String(Number(count) + difference)]),
+    );
+    return this.enqueue(machine, async (kube) => {
+      await kube.patch(nodes, machine, { status: { allocatable } }, 'status');
+    });
+  }
+
   /** The machine is deleted. A finalizer may keep its Node. */
   deregister(machine: Machine): Promise<void> {
     return this.enqueue(machine, async (kube) => {

@@ -131,7 +131,16 @@ export interface Life extends PoolShape {
 }
 
 export interface Milestone {
-  type: 'accepted' | 'ready' | 'failed' | 'updated' | 'deleteAccepted' | 'gone' | 'preempted' | 'recovered';
+  type:
+    | 'accepted'
+    | 'ready'
+    | 'failed'
+    | 'updated'
+    | 'deleteAccepted'
+    | 'gone'
+    | 'preempted'
+    | 'broken'
+    | 'recovered';
   at: number;
   pool: string;
   life: Life;
@@ -275,6 +284,9 @@ export interface Faults {
   clusterMissing(): Fault;
 }
 
+/** `chips` is a host that is Ready, and has lost one of its chips. */
+export type HostFault = 'not-ready' | 'missing' | 'chips';
+
 export interface Preemption {
   /** From the notice until the machines go. Default 500. */
   noticeMs?: number;
@@ -308,6 +320,10 @@ export interface SimulatedCloud {
   restoreNodes(name: string): Promise<void>;
   /** Gives the spot notice to a pool or to one Node, which takes its whole slice along. The rest follows. */
   preempt(poolOrNode: string, options?: Preemption): Promise<void>;
+  /** One host fails with no notice, and its pods stay bound. Resolves to the function that brings it back. */
+  breakHost(node: string, how?: HostFault): Promise<() => Promise<void>>;
+  /** GKE only: lists an AUTO_REPAIR_NODES operation on the Node, until this is lifted. */
+  startRepair(node: string): Lift;
   /** AKS only: adds a surge Node, deletes each Node and registers it anew, and removes the surge Node. */
   upgradeNodeImage(name: string): Promise<void>;
 

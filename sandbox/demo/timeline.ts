@@ -54,6 +54,7 @@ export function narrate(
 function describeMilestone({ type, pool, life }: Milestone): string {
   const { capacityType, zone, failure = 'error' } = life;
   return {
+    broken: `Pool ${pool}: a host has failed`,
     accepted: `Pool ${pool}: create accepted, ${capacityType} in ${zone}`,
     ready: `Pool ${pool}: running`,
     failed: `Pool ${pool}: failed (${failure})`,

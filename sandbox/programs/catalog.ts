@@ -2,6 +2,7 @@ const KUBERNETES = '1.34.3';
 const ETCD = '3.6.5';
 const TEMPORAL = '1.7.0';
 const HELM = '3.19.0';
+const PROMETHEUS = '3.5.0';
 /** As in the Dockerfile. */
 const NODE = '24.11.1';
 
@@ -21,7 +22,9 @@ export interface Release {
 
 interface Source {
   /** The conda-forge package that has it. */
-  conda: string;
+  conda?: string;
+  /** The Debian package that has it, where conda-forge has none. */
+  debian?: string;
   /** Its name in that package, where ours differs. */
   command?: string;
   /** Undefined where its makers publish no build. */
@@ -70,6 +73,19 @@ export const CATALOG = {
       return { url, checksums: `${url}.sha256sum`, member: `${os}-${arch}/helm` };
     },
   },
+  promtool: {
+    // conda-forge's prometheus has the server alone.
+    debian: 'prometheus',
+    release({ os, arch }) {
+      const folder = `https://github.com/prometheus/prometheus/releases/download/v${PROMETHEUS}`;
+      const name = `prometheus-${PROMETHEUS}.${os}-${arch}`;
+      return {
+        url: `${folder}/${name}.tar.gz`,
+        checksums: `${folder}/sha256sums.txt`,
+        member: `${name}/promtool`,
+      };
+    },
+  },
   node24: {
     conda: 'nodejs=24',
     command: 'node',
@@ -87,10 +103,7 @@ export const CATALOG = {
 
 export type Program = keyof typeof CATALOG;
 
-export function commandOf(name: Program): string {
-  const source: Source = CATALOG[name];
-  return source.command ?? name;
-}
+export const sourceOf = (name: Program): Source => CATALOG[name];
 
 export const SANDBOX_PROGRAMS = [
   'temporal',

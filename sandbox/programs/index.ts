@@ -1,12 +1,14 @@
+import { execFile } from 'node:child_process';
 import { accessSync, constants, statSync } from 'node:fs';
-import { mkdir, mkdtemp, rename, rm, symlink } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, rename, rm, symlink } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
+import { promisify } from 'node:util';
 import { messageOf } from '../../domain/errors.ts';
 import { run } from '../child.ts';
 import { tryLock } from '../lock.ts';
 import { eventually } from '../wait.ts';
-import { CATALOG, commandOf, type Platform, type Program } from './catalog.ts';
+import { sourceOf, type Platform, type Program } from './catalog.ts';
 import { download } from './download.ts';
 
 const CONDA_CLIENTS = ['micromamba', 'mamba', 'conda'];
@@ -84,19 +86,39 @@ async function lockCache(host: Host): Promise<() => Promise<void>> {
 async function install(names: Program[], platform: Platform, host: Host): Promise<void> {
   host.progress(`Installing ${names.join(', ')} in ${cacheOf(host)} (needed once)`);
   const conda = CONDA_CLIENTS.map((client) => find(client, host)).find(Boolean);
-  if (conda) {
-    try {
-      await installFromConda(conda, names, host);
-      return;
-    } catch (error) {
-      host.progress(`  That failed, so the makers' releases are next. ${messageOf(error).trim()}`);
-    }
-  }
-  await installReleases(names, platform, host);
+  const apt = find('apt-get', host);
+  const inConda = names.filter((name) => sourceOf(name).conda);
+  const inDebian = names.filter((name) => sourceOf(name).debian);
+  const fallBack = (error: unknown): void =>
+    host.progress(`  That failed, so the makers' releases are next. ${messageOf(error).trim()}`);
+  if (conda && inConda.length > 0) await installFromConda(conda, inConda, host).catch(fallBack);
+  if (apt && inDebian.length > 0) await installFromDebian(apt, inDebian, host).catch(fallBack);
+  await installReleases(
+    names.filter((name) => !find(name, host)),
+    platform,
+    host,
+  );
+}
+
+/** Unpacks packages into the cache with package lists of its own, so it needs no root and installs nothing. */
+async function installFromDebian(apt: string, names: Program[], host: Host): Promise<void> {
+  const packages = names.flatMap((name) => sourceOf(name).debian ?? []);
+  host.progress(`  Fetching ${packages.join(', ')} with ${apt}`);
+  await stage(host, async (folder) => {
+    const work = join(folder, 'apt');
+    await mkdir(join(work, 'partial'), { recursive: true });
+    const options = ['-o', `Dir::State::Lists=${work}`, '-o', `Dir::Cache=${work}`];
+    await run(apt, [...options, 'update']);
+    await promisify(execFile)(apt, [...options, 'download', ...packages], { cwd: work });
+    for (const file of await readdir(work))
+      if (file.endsWith('.deb')) await run('dpkg-deb', ['--extract', join(work, file), folder]);
+    await rm(work, { recursive: true });
+    return names.map((name) => [name, join(folder, 'usr/bin', name)]);
+  });
 }
 
 async function installFromConda(conda: string, names: Program[], host: Host): Promise<void> {
-  const packages = [...new Set(names.map((name) => CATALOG[name].conda))];
+  const packages = [...new Set(names.flatMap((name) => sourceOf(name).conda ?? []))];
   host.progress(`  Fetching ${packages.join(', ')} from conda-forge with ${conda}`);
   const started = Date.now();
   const elapsed = (): string => `${Math.round((Date.now() - started) / 1000)} s`;
@@ -105,14 +127,14 @@ async function installFromConda(conda: string, names: Program[], host: Host): Pr
     const prefix = join(folder, 'env');
     const channel = ['--override-channels', '--channel', 'conda-forge'];
     await run(conda, ['create', '--yes', '--quiet', '--prefix', prefix, ...channel, ...packages]);
-    return names.map((name) => [name, join(prefix, 'bin', commandOf(name))]);
+    return names.map((name) => [name, join(prefix, 'bin', sourceOf(name).command ?? name)]);
   }).finally(() => clearInterval(ticker));
   host.progress(`  Done in ${elapsed()}`);
 }
 
 async function installReleases(names: Program[], platform: Platform, host: Host): Promise<void> {
   const releases = names.map((name) => {
-    const release = CATALOG[name].release(platform);
+    const release = sourceOf(name).release(platform);
     if (release) return { name, release };
     throw new Error(
       `The makers of ${name} publish no build for ${platform.os}. ` +

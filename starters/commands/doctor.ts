@@ -1,4 +1,5 @@
-import { failed, ok, skipped, type Check } from '../../domain/insight/check.ts';
+import { failed, ok, skipped, warning, type Check } from '../../domain/insight/check.ts';
+import { nearMisses } from '../../domain/settings/near-misses.ts';
 import { SettingsError } from '../../domain/settings/parse.ts';
 import type { Settings } from '../../domain/settings/settings.ts';
 import { checkCloud } from './doctor-cloud.ts';
@@ -42,6 +43,7 @@ async function examine({ loadSettings, withTemporal }: Connectors): Promise<Chec
   const kubernetes = await checkKubernetes(settings);
   return [
     ok('Settings', `Provider ${settings.cloud.provider}, cluster ${settings.clusterId}.`),
+    ...nearMisses(process.env).map((mistake) => warning('Settings', mistake, 'Correct its name.')),
     ...temporal,
     ...kubernetes.checks,
     ...(await checkCloud(settings, kubernetes.cluster)),

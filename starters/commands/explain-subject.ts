@@ -4,6 +4,7 @@ import { nodeClaims, pods, provisioningRequests, type Resource } from '../../kub
 import { isKindNotServed } from '../../kubernetes/transport.ts';
 import { wellFormed } from '../../domain/claims/shape.ts';
 import { messageOf } from '../../domain/errors.ts';
+import type { PoolRow } from '../../domain/insight/overview.ts';
 import type { Target } from '../../domain/insight/target.ts';
 import {
   judgeClaim,
@@ -33,11 +34,14 @@ export interface Subject {
   owner?: Address;
   /** A claim's Node, which may be draining. */
   node?: string;
+  /** Set when it is itself a pool, or a Node of one. */
+  pools?: PoolRow[];
+  pods?: string[];
 }
 
 export async function readSubject(
   kube: Kube,
-  { kind, name }: Target,
+  { kind, name }: { kind: Exclude<Target['kind'], 'Pool' | 'Node'>; name: string },
   namespace: string,
   settings: Settings,
 ): Promise<Subject> {

@@ -6,6 +6,7 @@ import { ownerKey } from '../../domain/owner.ts';
 import type { Settings } from '../../domain/settings/settings.ts';
 import { drainAt, poolAt, type Address } from '../../workflows/ids.ts';
 import type { Inventory } from '../inventory.ts';
+import { readMachines } from './explain-machines.ts';
 import { readSubject, type Subject } from './explain-subject.ts';
 import {
   formatExplanation,
@@ -31,10 +32,14 @@ export async function runExplain(
 ): Promise<number> {
   const parsed = parseTarget(target);
   if ('problem' in parsed) throw new Error(`Cannot explain "${target}": ${parsed.problem}`);
-  const subject = await readSubject(Kube.connect(), parsed, namespace, settings);
+  const { kind, name } = parsed;
+  const subject =
+    kind === 'Pool' || kind === 'Node'
+      ? await readMachines(Kube.connect(), { kind, name }, inventory, settings)
+      : await readSubject(Kube.connect(), { kind, name }, namespace, settings);
 
   // The pools of a deleted owner are worth explaining: something is holding them.
-  const pools = await poolsOf(subject, inventory);
+  const pools = subject.pools ?? (await poolsOf(subject, inventory));
   if (!subject.verdict && pools.length === 0) throw new Error(`There is no ${subject.title}`);
 
   const explanation = await investigate(subject, pools, inventory, settings);
@@ -51,7 +56,7 @@ async function poolsOf({ owner }: Subject, inventory: Inventory): Promise<PoolRo
 }
 
 async function investigate(
-  { title, verdict, owner, node }: Subject,
+  { title, verdict, owner, node, pods }: Subject,
   pools: PoolRow[],
   inventory: Inventory,
   { clusterId }: Settings,
@@ -65,8 +70,26 @@ async function investigate(
 
   async function explainPool({ name, shape, ...listed }: PoolRow): Promise<PoolExplanation> {
     const run = await inventory.describe(poolAt(name));
-    const { phase = listed.phase, detail, error, attempts = [], nextAttemptAt } = poolStatusIn(run?.memo);
-    return { name, phase, shape, detail, error, attempts, nextAttemptAt, ...inventory.locate(poolAt(name)) };
+    const status = poolStatusIn(run?.memo);
+    const {
+      phase = listed.phase,
+      detail = listed.detail,
+      error,
+      attempts = [],
+      nextAttemptAt,
+      degraded,
+    } = status;
+    return {
+      name,
+      phase,
+      shape,
+      detail,
+      error,
+      attempts,
+      nextAttemptAt,
+      degraded,
+      ...inventory.locate(poolAt(name)),
+    };
   }
 
   const workerAnswers = await inventory.workerAnswers();
@@ -84,9 +107,11 @@ async function investigate(
     summary: verdict?.sentence ?? 'It no longer exists, but it still has pools.',
     workerAnswers,
     paused: capacity?.paused,
+    pauses: capacity?.pauses,
+    pods,
     workflow,
     drain,
-    pools: shown,
+    pools: shown.map((pool) => (capacity?.kept?.includes(pool.name) ? { ...pool, kept: true } : pool)),
     morePools: pools.length - shown.length,
   };
 }

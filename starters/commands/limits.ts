@@ -1,6 +1,6 @@
 import type { Messenger } from '../../activities/messenger.ts';
 import { formatLimits, scopeOf } from '../../domain/capacity/live-limits.ts';
-import type { LimitsEdit } from '../../domain/capacity/messages.ts';
+import type { LimitsEdit } from '../../domain/controls/edits.ts';
 import type { CapacityMemo } from '../../domain/insight/memos.ts';
 import { splitList } from '../../domain/list.ts';
 import { chipLimits } from '../../domain/settings/formats.ts';

@@ -1,22 +1,47 @@
+import { describePause, type Pause } from '../../domain/controls/pause.ts';
 import { describeFailing } from '../../domain/insight/failing.ts';
-import { isStuck, type Overview, type PoolRow } from '../../domain/insight/overview.ts';
+import { isStuck, type CollectorState, type Overview, type PoolRow } from '../../domain/insight/overview.ts';
 import { chipsHeld, countByPhase } from '../../domain/insight/pools.ts';
+import { plain } from '../../domain/text.ts';
 import { formatAge, formatLines, formatTable, type Cell } from './output.ts';
 
-export const PAUSED =
-  'Creates are paused until `poolwright resume`. Releases, drains and collection carry on.';
+export function formatPause(pause: Pause): string {
+  const rest = pause.deletes
+    ? 'Pools that are no longer needed stay, and are billed.'
+    : 'Releases, drains and collection carry on.';
+  return plain(`${describePause(pause).replace(/^c/, 'C')}. ${rest}`);
+}
+
+function describeCollector({ scheduled, paused, dryRun, note }: CollectorState): string {
+  const state = !scheduled
+    ? 'has no Schedule'
+    : paused
+      ? `is paused${note ? ` (${note})` : ''}`
+      : dryRun && 'only makes dry runs (GC_DRY_RUN)';
+  return state ? plain(`The collector ${state}, so leaked pools are not deleted.`) : '';
+}
 
 export const noWorker = (cluster: string): string =>
   `No worker answers for cluster ${cluster}, so nothing is being created or deleted, and the pause switch ` +
   'cannot be read. Pools are shown as Temporal last recorded them. Run `poolwright doctor`.';
 
 /** A table with no rows is left out. The summary is last, so that a long table does not scroll it away. */
-export function formatOverview(overview: Overview, now: number): string {
-  const { cluster, workerAnswers, paused, pools, coolDowns = [], limits = [], drains, failing } = overview;
+export function formatOverview(overview: Overview, now: number, isFiltered = false): string {
+  const {
+    cluster,
+    workerAnswers,
+    pauses = [],
+    pools,
+    coolDowns = [],
+    limits = [],
+    drains,
+    failing,
+  } = overview;
+  const { collector, cloudError } = overview;
   return [
     table(
-      ['POOL', 'OWNER', 'SHAPE', 'ZONE', 'PHASE', 'AGE', 'CHIP-HOURS'],
-      pools.map(({ name, owner, shape, zone, phase, createdAt, chipHours }) => [
+      ['POOL', 'OWNER', 'SHAPE', 'ZONE', 'PHASE', 'AGE', 'CHIP-HOURS', 'CAPACITY', 'NOTES'],
+      pools.map(({ name, owner, shape, zone, phase, createdAt, chipHours, capacity, ...pool }) => [
         name,
         owner,
         shape,
@@ -24,6 +49,10 @@ export function formatOverview(overview: Overview, now: number): string {
         phase,
         formatAge(createdAt, now),
         chipHours?.toFixed(2),
+        capacity,
+        [pool.degraded && 'Degraded', pool.stuck, pool.kept && 'Kept', pool.noWorkflow && 'NoWorkflow']
+          .filter(Boolean)
+          .join(),
       ]),
     ),
     whyStuck(pools),
@@ -53,8 +82,11 @@ export function formatOverview(overview: Overview, now: number): string {
       ]),
     ),
     formatLines(failing.map(describeFailing)),
-    summarize(cluster, pools),
-    paused && PAUSED,
+    isFiltered && pools.length === 0 ? `No pool in cluster ${cluster} matches.` : summarize(cluster, pools),
+    cloudError &&
+      plain(`The cloud could not be asked, so a pool that has no workflow may be missing: ${cloudError}`),
+    pauses.map(formatPause).join('\n'),
+    collector && describeCollector(collector),
     !workerAnswers && noWorker(cluster),
   ]
     .filter(Boolean)

@@ -1,45 +1,66 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { shared } from '../../activities/batch.ts';
 import { rootMessageOf } from '../../domain/errors.ts';
 import { statusIn } from '../../domain/insight/memos.ts';
-import { isStuck, poolRows, type Overview, type PoolRow } from '../../domain/insight/overview.ts';
+import {
+  isStuck,
+  meets,
+  poolRows,
+  type Overview,
+  type PoolFilter,
+  type PoolRow,
+} from '../../domain/insight/overview.ts';
+import { POOL_PHASES } from '../../domain/insight/pools.ts';
+import { providerOf } from '../../domain/providers/index.ts';
+import { listOf, oneOf } from '../../domain/settings/formats.ts';
 import type { Settings } from '../../domain/settings/settings.ts';
 import { poolAt } from '../../workflows/ids.ts';
 import type { Inventory } from '../inventory.ts';
+import { poolsInCloud } from './cloud-pools.ts';
 import { print, printError, printJson, type OutputFormat } from './output.ts';
 import { formatOverview } from './status-text.ts';
 
 const REFRESH_INTERVAL = 2000;
-/** Finding failing runs takes a call for each workflow, which is too much for every refresh. */
-const FAILING_INTERVAL = 30_000;
+/** Finding failing runs takes a call for each workflow, and the cloud's list is rationed. */
+const COSTLY_INTERVAL = 30_000;
 /** More would scroll the table away. */
 const POOLS_EXPLAINED = 20;
 const CLEAR_SCREEN = '\x1b[2J\x1b[H';
 
-export interface StatusOptions {
+export interface StatusOptions extends Omit<PoolFilter, 'phases'> {
+  phase?: string;
   watch?: boolean;
   output: OutputFormat;
 }
 
 /** The exit code is 1 when no worker answers. A watch goes on until it is interrupted. */
 export async function runStatus(
-  { watch, output }: StatusOptions,
+  { watch, output, phase, ...chosen }: StatusOptions,
   inventory: Inventory,
   settings: Settings,
 ): Promise<number> {
-  let checked = { failing: [] as Overview['failing'], at: 0 };
-  async function findFailing(): Promise<Overview['failing']> {
-    if (Date.now() >= checked.at + FAILING_INTERVAL)
-      checked = { failing: await inventory.failing(), at: Date.now() };
-    return checked.failing;
+  const filter = { ...chosen, phases: phase === undefined ? undefined : phasesIn(phase) };
+  const findFailing = shared(() => inventory.failing(), COSTLY_INTERVAL);
+  let isListed = new Set<string>();
+  const listCloud = shared(
+    () => poolsInCloud(inventory, settings, (name) => !isListed.has(name)),
+    COSTLY_INTERVAL,
+  );
+  async function readCloud(listed: PoolRow[]): Promise<PoolRow[]> {
+    isListed = new Set(listed.map(({ name }) => name));
+    return (await listCloud()).filter(({ name }) => !isListed.has(name));
   }
 
   async function show(): Promise<number> {
-    const [state, failing] = await Promise.all([survey(inventory, settings), findFailing()]);
+    const [state, failing] = await Promise.all([
+      survey(inventory, settings, filter, readCloud),
+      findFailing(),
+    ]);
     const overview = { ...state, failing };
     if (output === 'json') printJson(overview);
     else {
       if (watch && process.stdout.isTTY) process.stdout.write(CLEAR_SCREEN);
-      print(formatOverview(overview, Date.now()) + (watch ? '\n' : ''));
+      print(formatOverview(overview, Date.now(), Object.values(filter).some(Boolean)) + (watch ? '\n' : ''));
     }
     return overview.workerAnswers ? 0 : 1;
   }
@@ -52,20 +73,41 @@ export async function runStatus(
   }
 }
 
-async function survey(inventory: Inventory, { clusterId }: Settings): Promise<Omit<Overview, 'failing'>> {
-  const [listed, drains, workerAnswers] = await Promise.all([
+async function survey(
+  inventory: Inventory,
+  settings: Settings,
+  filter: PoolFilter,
+  readCloud: (listed: PoolRow[]) => Promise<PoolRow[]>,
+): Promise<Omit<Overview, 'failing'>> {
+  const [listed, drains, workerAnswers, collector] = await Promise.all([
     inventory.pools(),
     inventory.drains(),
     inventory.workerAnswers(),
+    providerOf(settings).hasCloud ? inventory.collector() : undefined,
   ]);
-  const pools = poolRows(listed, Date.now());
+  let cloudError: string | undefined;
+  const unlisted = await readCloud(listed).catch((error: unknown) => {
+    cloudError = rootMessageOf(error);
+    return [];
+  });
+  const pools = poolRows([...listed, ...unlisted], Date.now()).filter((pool) => meets(pool, filter));
+  const known = { cluster: settings.clusterId, workerAnswers, pools, drains, collector, cloudError };
   // With no worker, a pause or a resume may have been sent that the memo does not show.
-  if (!workerAnswers) return { cluster: clusterId, workerAnswers, pools, drains };
+  if (!workerAnswers) return known;
 
   const explain = async (pool: PoolRow): Promise<void> => {
-    pool.detail = statusIn((await inventory.describe(poolAt(pool.name)))?.memo).detail;
+    const { detail, error } = statusIn((await inventory.describe(poolAt(pool.name)))?.memo);
+    pool.detail ??= error ? `${detail ?? ''} Its latest step failed and is being retried: ${error}` : detail;
   };
   await Promise.all(pools.filter(isStuck).slice(-POOLS_EXPLAINED).map(explain));
-  const { paused, coolDowns, limits } = (await inventory.capacity()) ?? {};
-  return { cluster: clusterId, workerAnswers, paused, pools, coolDowns, limits, drains };
+  const { paused, pauses, kept, coolDowns, limits } = (await inventory.capacity()) ?? {};
+  const protectedPools = new Set(kept);
+  for (const pool of pools) if (protectedPools.has(pool.name)) pool.kept = true;
+  return { ...known, paused, pauses, coolDowns, limits };
+}
+
+function phasesIn(text: string): string[] {
+  const phases = listOf(oneOf(...POOL_PHASES), 1).read(text);
+  if (!phases) throw new Error(`--phase is "${text}"; it must be a list from ${POOL_PHASES.join(', ')}`);
+  return phases;
 }

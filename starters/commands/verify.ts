@@ -1,11 +1,11 @@
 import { open } from 'node:fs/promises';
 import { constants } from 'node:os';
-import { createInterface } from 'node:readline';
 import { connectCloud } from '../../activities/cloud/index.ts';
 import type { Settings } from '../../domain/settings/settings.ts';
 import { Kube } from '../../kubernetes/client.ts';
 import { Account } from '../verify/account.ts';
 import { verify, type Report } from '../verify/verify.ts';
+import { ask } from './ask.ts';
 import { printError, printJson, printTable, type OutputFormat } from './output.ts';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -32,7 +32,7 @@ export async function runVerify(
   const file = options.transcript === undefined ? undefined : await open(options.transcript, 'w', 0o600);
 
   const interruption = new AbortController();
-  const confirm = (): Promise<boolean> => (yes ? Promise.resolve(true) : ask('Create it? [y/N] '));
+  const confirm = (): Promise<boolean> => (yes ? Promise.resolve(true) : ask('Create it?'));
   const creating = { machineType, confirm, say: printError, guard: () => catchSignals(interruption) };
   const report = await verify(account, settings, create ? creating : undefined);
 
@@ -67,18 +67,6 @@ function catchSignals(interruption: AbortController): AbortSignal {
     });
   }
   return interruption.signal;
-}
-
-/** Ctrl-C and the end of input both mean no. */
-function ask(question: string): Promise<boolean> {
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  return new Promise((resolve) => {
-    terminal.on('close', () => resolve(false));
-    terminal.question(question, (answer) => {
-      resolve(/^y(es)?$/i.test(answer.trim()));
-      terminal.close();
-    });
-  });
 }
 
 function printReport({ assumptions }: Report): void {

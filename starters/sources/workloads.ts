@@ -1,6 +1,6 @@
 import type { CachedKind, PodStore } from '../../activities/cluster/cache.ts';
 import type { Context } from '../../activities/context.ts';
-import { isBroken, runEndOf } from '../../domain/interruptions/notice.ts';
+import { runEndOf } from '../../domain/interruptions/notice.ts';
 import { controllerOf, poolOf, type KubeObject, type Pod } from '../../domain/kubernetes.ts';
 import { isWorkload, ownerKey, sameOwner, type Owner, type WorkloadOwner } from '../../domain/owner.ts';
 import { whyNotWaiting } from '../../domain/planning/waiting.ts';
@@ -73,8 +73,8 @@ export const unplacedSource = ({ settings }: Context, pods: PodStore): Source =>
     wake: (now) => (now && pods.find('boundBy', now.controller).length > 0 ? [workloadAt(now.owner)] : []),
   });
 
-/** A host that fails under a running group, recovers or learns when its run ends changes none of its pods. */
-export const hostSource = ({ cache, clusterUid }: Context): Source =>
+/** A host that learns when its run ends changes none of its pods. */
+export const runEndSource = ({ cache, clusterUid }: Context): Source =>
   source(cache.nodes, {
     digest(node) {
       const user = userOf(
@@ -82,15 +82,11 @@ export const hostSource = ({ cache, clusterUid }: Context): Source =>
         [node],
         clusterUid,
       );
-      return isWorkload(user)
-        ? { user, node: node.metadata.name, broken: isBroken(node), endsAt: runEndOf(node) }
-        : undefined;
+      return isWorkload(user) ? { user, node: node.metadata.name, endsAt: runEndOf(node) } : undefined;
     },
     wake(now, before) {
       const inUse = now && (cache.pods?.find('node', now.node).length ?? 0) > 0;
-      return inUse && before && (now.broken !== before.broken || now.endsAt !== before.endsAt)
-        ? [workloadAt(now.user)]
-        : [];
+      return inUse && before && now.endsAt !== before.endsAt ? [workloadAt(now.user)] : [];
     },
   });
 

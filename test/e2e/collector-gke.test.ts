@@ -3,6 +3,7 @@ import { nodes, resource } from '../../kubernetes/resources.ts';
 import type { SweepResult } from '../../domain/collector/result.ts';
 import type { JobSet } from '../../domain/kubernetes.ts';
 import { KEEP, KEEP_WARM } from '../../domain/labels.ts';
+import { DEFAULT_KINDS } from '../../sandbox/control-plane/crds.ts';
 import { poolAt } from '../../workflows/ids.ts';
 import { claimSteps } from '../support/claims.ts';
 import { assertVerdict, collectorSteps } from '../support/collector.ts';
@@ -24,7 +25,13 @@ const ownerOf = ({ metadata: { namespace = '', name, uid } }: JobSet) =>
 
 // Sweeps happen only when a case asks for one, so that it can tell which sweep did what.
 describe('The collector on GKE', () => {
-  const rig = useSandbox({ worker: false, proxy: true, env: { GC_INTERVAL: '1000h', GC_DRY_RUN: 'true' } });
+  const rig = useSandbox({
+    // A worker keeps asking after a missing CRD, which would be counted among a sweep's reads.
+    crds: [...DEFAULT_KINDS, 'ProvisioningRequest', 'Workload'],
+    worker: false,
+    proxy: true,
+    env: { GC_INTERVAL: '1000h', GC_DRY_RUN: 'true' },
+  });
   const {
     plant,
     sweep,

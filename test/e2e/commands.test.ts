@@ -104,7 +104,7 @@ describe('what an operator runs', () => {
           assert.equal(code, 0);
           assert.match(
             stdout,
-            /^running-\w+ +jobset\/case-\d+\/running +2 x ct6e-standard-4t \(2x4\) +us-east5-a +Ready +\d+\w+ +\d\.\d\d$/m,
+            /^running-\w+ +jobset\/case-\d+\/running +2 x ct6e-standard-4t \(2x4\) +us-east5-a +Ready +\d+\w+ +\d\.\d\d +on-demand +-$/m,
           );
           assert.match(stdout, /^waiting-\w+ +jobset\/\S+ .* Waiting /m);
           assert.match(stdout, /^waiting-\w+: .*us-east5-c/m);

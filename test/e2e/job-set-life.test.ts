@@ -511,23 +511,6 @@ describe("a JobSet's pools, in a cluster that has only the JobSet CRD", () => {
       await finish(jobSet, 1);
     },
 
-    async 'names a host that is not Ready under a running Job, and deletes nothing'() {
-      const { jobSet, pool } = await run('limping', { topology: '2x4' });
-      const [{ metadata }] = await nodesIn(pool);
-      await rig.kube.patch(
-        nodes,
-        metadata,
-        { status: { conditions: [{ type: 'Ready', status: 'False' }] } },
-        'status',
-      );
-      await untilEvent(jobSet, 'WaitingForNodes', new RegExp(`not Ready: ${metadata.name}`));
-      await until(async () =>
-        assert.match((await rig.status(jobSetAt(jobSet.metadata))).detail, /not Ready/),
-      );
-      assert.deepEqual(deletes('limping'), []);
-      await finish(jobSet, 1);
-    },
-
     async 'buys nothing for a pod that is preempting another'() {
       await rig.sandbox.apply({
         apiVersion: 'scheduling.k8s.io/v1',

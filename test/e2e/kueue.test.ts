@@ -5,6 +5,7 @@ import { nodes, pods, provisioningRequests } from '../../kubernetes/resources.ts
 import type { JobSetOptions } from '../../sandbox/jobset/builder.ts';
 import { QueuedJobSet } from '../../sandbox/kueue/queued-job-set.ts';
 import { consuming, submitRequest, type RequestOptions } from '../../sandbox/kueue/requests.ts';
+import { deleteWorkload, untilReady } from '../../sandbox/workloads/index.ts';
 import { poolAt } from '../../workflows/ids.ts';
 import { poolwright } from '../support/cli.ts';
 import {
@@ -162,6 +163,32 @@ describe('Kueue, requests and flex-start', () => {
           await start(queued);
           await untilServes('back', 'JobSet');
           await end(queued.jobSet, 2);
+        },
+
+        async 'releases the pools of an admitted job that is preempted, with no hold'() {
+          const queued = await queue('outranked');
+          await provisioned(await queued.ask());
+          await start(queued);
+          const since = Date.now();
+          await evict(queued, 'Preempted');
+          await untilLeft('outranked', 0);
+          assert.ok(lives('outranked')[0].deleteAcceptedAt! < since + HOLD);
+        },
+
+        async 'keeps its pool under the pods of a kind that is off, and deletes it after them'() {
+          const asked = await request('unserved', 1);
+          await provisioned(asked);
+          const like = {
+            topology: '2x2',
+            nodeSelector: { case: 'unserved' },
+            podAnnotations: consuming(asked),
+          };
+          const job = await rig.submitWorkload('Job', { name: 'unserved', namespace: 'default', ...like });
+          await untilReady(rig.kube, job);
+          await rig.kube.delete(provisioningRequests, asked.metadata);
+          await staysAt('unserved', 1);
+          await deleteWorkload(rig.kube, job);
+          await untilLeft('unserved', 0);
         },
 
         async 'fails at once, buying nothing, when it can never be met'() {
@@ -332,6 +359,31 @@ describe('Kueue, requests and flex-start', () => {
         await end(jobSet, 2);
       },
 
+      async 'records the use of every Node that comes, for as long a run as its annotation asks'() {
+        const short = stock('single', 1);
+        const jobSet = await submit('single', {
+          pods: 2,
+          exclusive: false,
+          limits: { 'nvidia.com/gpu': 1 },
+          annotations: { 'poolwright.dev/capacity': 'flex-start', 'poolwright.dev/max-run-duration': '2h' },
+          nodeSelector: {
+            'cloud.google.com/gke-accelerator': 'nvidia-l4',
+            'cloud.google.com/gke-tpu-accelerator': undefined,
+            'cloud.google.com/gke-tpu-topology': undefined,
+          },
+        });
+        await until(() => lives('single').length === 1);
+        short();
+        await untilRuns(jobSet);
+        const [{ name, request: sent }] = lives('single');
+        assert.equal((sent.config as { maxRunDuration: string }).maxRunDuration, '7200s');
+        await until(async () => {
+          const { memo } = await rig.workflow(poolAt(name)).describe();
+          assert.equal((memo?.usage as { chips: number }[]).at(-1)?.chips, 2);
+        });
+        await end(jobSet, 1);
+      },
+
       async 'warns before a run ends, and has the same pool filled again'() {
         const nodeSelector = { ...FLEX, 'cloud.google.com/gke-max-run-duration-seconds': '40' };
         const jobSet = await submit('expiring', { topology: '2x4', nodeSelector, maxRestarts: 5 });
@@ -345,6 +397,19 @@ describe('Kueue, requests and flex-start', () => {
           if (pod.spec.nodeName === host.name)
             await rig.kube.delete(pods, pod.metadata, { gracePeriodSeconds: 0 });
         await until(async () => (await untilRuns(jobSet)).every((pod) => pod.spec.nodeName !== host.name));
+        await end(jobSet, 1);
+      },
+
+      async 'makes a queued pool for pods that have no request, and warns that it stays empty'() {
+        const queued = 'cloud.google.com/gke-queued';
+        const jobSet = await submit('unasked', {
+          topology: '2x4',
+          nodeSelector: { [queued]: 'true' },
+          tolerations: [{ key: queued, operator: 'Exists' }],
+        });
+        await untilEvent(jobSet, 'PodsMayNotSchedule', /ProvisioningRequest/);
+        await untilLeft('unasked', 1);
+        assert.deepEqual(lives('unasked')[0].request.queuedProvisioning, { enabled: true });
         await end(jobSet, 1);
       },
 
@@ -403,5 +468,15 @@ describe('Kueue, requests and flex-start', () => {
     await untilServes('lost-passed', 'JobSet');
 
     await Promise.all([end(waiting.jobSet, 2), end(between.jobSet, 1), end(passed.jobSet, 1), end(flex, 1)]);
+  });
+
+  describe('with flex-start in GCP_CAPACITY', () => {
+    it('queues for the Nodes of a workload that names no capacity', async () => {
+      await rig.restartWorker({ GCP_CAPACITY: 'flex-start,on-demand' });
+      const jobSet = await submit('default');
+      await untilRuns(jobSet);
+      assert.equal(lives('default')[0].capacityType, 'flex-start');
+      await end(jobSet, 1);
+    });
   });
 });

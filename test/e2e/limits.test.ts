@@ -173,7 +173,10 @@ describe('limits and pause', () => {
     it('stays paused, and within its limits, through restarts while releases go on', async () => {
       const host = 'tpu7x-standard-1t';
       const leaving = await running(submit('leaving', host));
-      assert.match((await poolwright(rig.env, 'pause')).stdout, /New creates are paused/);
+      assert.match(
+        (await poolwright(rig.env, 'pause')).stdout,
+        /^Creates are paused until `poolwright resume` \(by .+\)/,
+      );
       const held = await submit('held', host);
       const overLimit = await submit('over', 'ct6e-standard-4t');
       await rig.untilEvent(held, 'ProvisioningPaused', /until `poolwright resume`/);

@@ -28,6 +28,12 @@ describe('poolwright sandbox', function () {
     assert.match(await inShell('temporal operator cluster health'), /SERVING/);
     assert.match(await inShell('echo $PROVIDER && poolwright --version'), /^aks\n\d+\.\d+/);
 
+    assert.match(
+      await inShell('poolwright sandbox stockout --zone eastus2-1'),
+      /no machines left in eastus2-1/,
+    );
+    await assert.rejects(inShell('poolwright sandbox preempt none'), /There is no pool or Node none/);
+
     const webhooks = await inShell('kubectl get mutatingwebhookconfigurations --cache-dir= -o name');
     assert.match(webhooks, /^\S+\/leader-worker-set-groups\n$/);
     const certificate = new X509Certificate(await inShell('cat "$SANDBOX_CERT_DIR/tls.crt"'));

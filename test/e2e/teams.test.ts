@@ -8,6 +8,7 @@ import { RELEASE } from '../../sandbox/chart-identity.ts';
 import type { JobSetOptions } from '../../sandbox/jobset/builder.ts';
 import { QueuedJobSet } from '../../sandbox/kueue/queued-job-set.ts';
 import { packagePath } from '../../sandbox/paths.ts';
+import { deleteWorkload, scaleWorkload, untilReady } from '../../sandbox/workloads/index.ts';
 import { poolwright } from '../support/cli.ts';
 import {
   completeJobSet,
@@ -33,6 +34,7 @@ describe('teams that share a cluster', () => {
     env: {
       ...NO_COLLECTOR,
       POOL_ISOLATION: 'workload',
+      WORKLOAD_KINDS: 'JobSet,Job,Deployment',
       CHIP_LIMITS: `*/${TPU}=16,grey/${TPU}=0`,
       ALLOWED_OFFERINGS: 'thrifty/spot,thrifty/us-east5-b',
       POOL_TAGS: 'cost-centre=research',
@@ -97,6 +99,42 @@ describe('teams that share a cluster', () => {
         await finish(small, 2);
         assert.equal(await statusOf(small), undefined);
         await Promise.all([large, capped].map((jobSet) => deleteJobSet(rig.kube, jobSet)));
+      },
+
+      async 'gives up a surplus pool that a waiter of another workload could not land on'() {
+        const namespace = await rig.namespace();
+        await run('limits', 'set', `${namespace}/${TPU}=8`);
+        const lane = { namespace, topology: '2x2', nodeSelector: { case: 'surplus' } };
+        const server = await rig.submitWorkload('Deployment', { name: 'server', replicas: 2, ...lane });
+        await untilReady(rig.kube, server);
+        const waiter = await submit('waiter', lane);
+        await untilEvent(waiter, 'WaitingForChipLimit', /in line/);
+        await scaleWorkload(rig.kube, server, 1);
+        await untilRuns(waiter);
+        await Promise.all([finish(waiter, 1), deleteWorkload(rig.kube, server)]);
+        await run('limits', 'unset', `${namespace}/${TPU}`);
+      },
+
+      async 'serves a workload that comes into scope while its pods wait, with an offering that it is allowed'() {
+        const jobSet = await submit('late', {
+          namespace: 'thrifty',
+          annotations: {
+            'poolwright.dev/ignore': 'true',
+            'poolwright.dev/capacity': 'reservation:big,on-demand,spot',
+            'poolwright.dev/zones': 'us-east5-a,us-east5-b',
+          },
+          tolerations: [{ key: 'cloud.google.com/gke-spot', operator: 'Exists' }],
+        });
+        await untilWaiting(jobSet);
+        await rig.kube.patch(jobSets, jobSet.metadata, {
+          metadata: { annotations: { 'poolwright.dev/ignore': null } },
+        });
+        await untilRuns(jobSet);
+        assert.deepEqual(
+          rig.cloud.pools(/^late-/).map(({ capacityType, zone }) => [capacityType, zone]),
+          [['spot', 'us-east5-b']],
+        );
+        await finish(jobSet, 1);
       },
 
       async 'passes a warm slice on within its namespace alone, and then keeps it for its new workload'() {
@@ -265,6 +303,23 @@ describe('teams that share a cluster', () => {
 
   // Mocha runs these last, which they have to be, since each changes the cluster for good.
   describe('in the end', () => {
+    it('with a pool for each namespace, lets a Job of that namespace on and keeps others off', async () => {
+      await rig.restartWorker({ POOL_ISOLATION: 'namespace' });
+      const outsider = await inLane('team', 'stranger', { namespace: 'grey' });
+      const lane = { namespace: 'red', topology: '2x2', nodeSelector: { case: 'team' } };
+      const job = await rig.submitWorkload('Job', {
+        name: 'member',
+        ...lane,
+        annotations: { 'poolwright.dev/keep-warm': '5m' },
+      });
+      await untilReady(rig.kube, job);
+      await deleteWorkload(rig.kube, job);
+      await staysOff(outsider);
+      const next = await submit('teammate', lane);
+      await untilRuns(next);
+      await Promise.all([finish(next, 0), deleteJobSet(rig.kube, outsider)]);
+    });
+
     it('without isolation, charges a taken pool to its taker and tells both, as doctor warns', async () => {
       await rig.restartWorker({ POOL_ISOLATION: 'none' });
       const { stdout } = await poolwright({ ...rig.env, POOL_ISOLATION: 'none' }, 'doctor');

@@ -107,7 +107,10 @@ describe('what a run inherits', () => {
       until: 9e12,
       probeAt: 1,
     } as const;
-    const pausedOf = (...events: HistoryEvent[]) => capacityInheritance(run(events)).paused;
+    const pausedOf = (...events: HistoryEvent[]) => {
+      const last = capacityInheritance(run(events)).edits.at(-1);
+      return last && last.kind === 'pause';
+    };
     const coolDownsOf = (...events: (HistoryEvent | HistoryEvent[])[]) =>
       capacityInheritance(run(...events)).coolDowns;
     const news = (...items: object[]) =>
@@ -127,10 +130,13 @@ describe('what a run inherits', () => {
       const first = started([{}], 2);
       assert.equal(pausedOf(first, news()), undefined);
       assert.equal(pausedOf(first, signal('pause')), true);
-      assert.equal(pausedOf(first, signal('pause'), local('savePause')), undefined);
-      assert.equal(pausedOf(first, signal('pause'), local('savePause', undefined, { message: 'No' })), true);
-      assert.equal(pausedOf(first, signal('pause'), local('savePause'), signal('resume')), false);
-      assert.equal(pausedOf(started([{}, { format: 2, state: { pause: true } }])), true);
+      assert.equal(pausedOf(first, signal('pause'), local('saveEdit')), undefined);
+      assert.equal(pausedOf(first, signal('pause'), local('saveEdit', undefined, { message: 'No' })), true);
+      assert.equal(pausedOf(first, signal('pause'), local('saveEdit'), signal('resume')), false);
+      assert.equal(
+        pausedOf(started([{}, { format: 2, state: { edits: [{ kind: 'pause', pause: {} }] } }])),
+        true,
+      );
     });
 
     it('a cool-down from its stockout until a probe succeeds', () => {
@@ -265,7 +271,7 @@ describe('what a run inherits', () => {
       'sliceInterrupted',
       'deadline',
       'request',
-      'savePause',
+      'saveEdit',
       'constructor',
     );
     const readers = [

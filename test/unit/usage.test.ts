@@ -70,7 +70,18 @@ describe("a pool's record of its usage", () => {
     const life = new Life()
       .at(0, CREATING, NO_NODES)
       .at(1, { phase: 'Deleting', existing: existing('errored') }, NO_NODES);
-    assert.deepEqual([life.at(2, { phase: 'Pending' }).spans, life.ends], [[], []]);
+    assert.deepEqual([life.at(2, { phase: 'Pending' }).spans, life.ends], [[['starting', 0, 0]], []]);
+  });
+
+  it('has only the Nodes that a failed create left, also when an earlier run saw it start', () => {
+    const life = new Life().at(0, CREATING, NO_NODES);
+    const earlier = { pool: 'p', memo: { usage: life.record.usage!.spans }, closedAt: NOW + HOUR / 2 };
+    life
+      .at(1, { phase: 'Deleting', existing: { ...existing('errored'), createFailed: true } })
+      .at(2, { phase: 'Pending' });
+    const spans = spansOf([earlier, { pool: 'p', memo: { usage: life.record.usage!.spans } }]);
+    const [{ starting, idle }] = rowsOf(spans, [], { since: 0, until: Infinity });
+    assert.deepEqual([starting, idle], [0, 4]);
   });
 
   it("takes the start from the pool's label after a lost reply, but not of a pool that it adopts", () => {

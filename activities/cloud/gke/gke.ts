@@ -106,6 +106,17 @@ export class Gke implements Cloud {
     });
   }
 
+  /** A link may name the project by its number, and may go on to the Node. */
+  async isRepairing(name: string): Promise<boolean> {
+    const target = `${this.cluster.slice(this.location.length)}/nodePools/${name}/`;
+    return [...(await this.listOperations()).values()].some(
+      ({ operationType, status, targetLink }) =>
+        (operationType === 'AUTO_REPAIR_NODES' || operationType === 'UPGRADE_NODES') &&
+        status !== 'DONE' &&
+        `${targetLink ?? ''}/`.includes(target),
+    );
+  }
+
   async checks(): Promise<Check[]> {
     const request = { name: this.cluster };
     const zone = answer(this.client.getCluster(request, once('locations'))).then(

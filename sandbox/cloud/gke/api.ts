@@ -6,7 +6,14 @@ import { admit } from './admission.ts';
 import { CLUSTER, PROJECT, PROJECT_NUMBER, REGION, VERSION, ZONES } from './cluster.ts';
 import { computeRoute } from './compute.ts';
 import { conflict, invalid, quotaRefusal, refusal, reservationRefusal } from './errors.ts';
-import { operationId, operationMessage, operationName, poolMessage, UPGRADE } from './messages.ts';
+import {
+  operationId,
+  operationMessage,
+  operationName,
+  poolMessage,
+  repairMessage,
+  UPGRADE,
+} from './messages.ts';
 import type { NodePool } from './node-pool.ts';
 import { masked, transcode } from './proto.ts';
 
@@ -112,7 +119,10 @@ export class GkeApi implements Api {
   }
 
   private operations(): object {
-    const operations = [...this.fleet.operations.values()].map(operationMessage);
+    const operations = [
+      ...[...this.fleet.operations.values()].map(operationMessage),
+      ...[...this.fleet.repairs].map(repairMessage),
+    ];
     return {
       operations: unlessEmpty(this.fleet.faults.busy.strike() ? [...operations, UPGRADE] : operations),
     };

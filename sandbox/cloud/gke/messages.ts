@@ -88,3 +88,11 @@ export function operationMessage(operation: Operation): object {
     nodepoolConditions: reason && [reason.condition],
   };
 }
+
+export const repairMessage = ({ pool, node }: { pool: string; node: string }): object => ({
+  name: `operation-0-repair-${node}`,
+  location: REGION,
+  operationType: 'AUTO_REPAIR_NODES',
+  status: 'RUNNING',
+  targetLink: `${CLUSTER_LINK}/nodePools/${pool}/node/${node}`,
+});

@@ -99,11 +99,7 @@ export class Capacity {
     const { policy } = this;
     const requests = unsent.map((each) => ({ ...each, generation: each.generation ?? this.read() }));
     const fence = policy.limits.length > 0 ? { current: this.fence, next: this.read() } : undefined;
-    const answers = requestLeases(
-      this.ledger,
-      { policy, requests, paused: false, fence, ...batch },
-      this.now,
-    );
+    const answers = requestLeases(this.ledger, { policy, requests, pauses: [], fence, ...batch }, this.now);
     if (fence && answers.some((answer) => 'lease' in answer)) this.fence = fence.next;
     return answers;
   }

@@ -57,10 +57,10 @@ describe('leases', () => {
   it('stop during a pause, also for a pool that had one', () => {
     const capacity = new Capacity();
     capacity.ask('early');
-    capacity.ledger.paused = true;
+    capacity.ledger.pauses = [{}];
     assert.deepEqual([capacity.ask('early'), capacity.ask('late')], ['Pause', 'Pause']);
     assert.match(capacity.summary.detail, /^Creates are paused. 0 creating, 2 waiting/);
-    capacity.ledger.paused = false;
+    capacity.ledger.pauses = [];
     capacity.pass(0);
     assert.deepEqual(capacity.signalled('report'), ['early', 'late']);
   });
@@ -76,8 +76,8 @@ describe('leases', () => {
   });
 
   it('stop for a pause that only the worker has read', () => {
-    const [answer] = new Capacity().request([requestOf('p')], { paused: true });
-    assert.deepEqual('wait' in answer && answer.wait, { kind: 'Pause' });
+    const [answer] = new Capacity().request([requestOf('p')], { pauses: [{}] });
+    assert.deepEqual('wait' in answer && answer.wait, { kind: 'Pause', pause: {} });
   });
 
   it('go to pools with any name, also after the ledger is carried over', () => {
@@ -240,9 +240,9 @@ describe('a pool that may exist', () => {
     const capacity = capped(4);
     capacity.ask('made');
     capacity.ask('urgent', { priority: 1 });
-    capacity.ledger.paused = true;
+    capacity.ledger.pauses = [{}];
     assert.equal(capacity.ask('made'), 'Pause');
-    capacity.ledger.paused = false;
+    capacity.ledger.pauses = [];
     capacity.pass(0);
     assert.deepEqual([capacity.charged, capacity.leased], [['made'], ['made']]);
   });

@@ -79,7 +79,7 @@ describe('the ledger, for any workloads', function () {
         }
         if (move === 'follow' && cloud.has(ask))
           capacity.holds(pool, { ...holding, owner: asks[(pick >> 8) % asks.length].owner });
-        if (move === 'pause') capacity.ledger.paused = pick % 4 === 0;
+        if (move === 'pause') capacity.ledger.pauses = pick % 4 === 0 ? [{}] : [];
         if (move === 'ready' && cloud.has(ask)) capacity.holds(pool, holding);
         if (move === 'warm' && cloud.has(ask)) capacity.holds(pool, { ...holding, warm: 'idle' });
         if (move === 'leave' && cloud.has(ask)) capacity.holds(pool, holding, 'running', false);

@@ -42,8 +42,8 @@ describe('the overview of a cluster', () => {
     pools.at(-1)!.detail = 'No capacity.';
     const text = formatOverview({ cluster: 'c', workerAnswers: true, pools, drains: [], failing: [] }, NOW);
     assert.deepEqual(text.replace(/ +/g, ' ').split('\n').slice(999), [
-      'a - - - Held 1h30m 24.00',
-      'b - - - Waiting 1h30m 0.00',
+      'a - - - Held 1h30m 24.00 - -',
+      'b - - - Waiting 1h30m 0.00 - -',
       '',
       'b: No capacity.',
       'For the other 1, use `poolwright explain`.',

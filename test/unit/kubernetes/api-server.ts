@@ -26,7 +26,7 @@ export class ApiServer {
 
   constructor() {
     const kube = new Kube(async ({ path, signal }) => {
-      const [, plural, name] = /\/(nodes|pods|jobsets)(?:\/([^/?]+))?(?:\?|$)/.exec(path) ?? [];
+      const [, plural, name] = /\/(nodes|pods|jobsets|configmaps)(?:\/([^/?]+))?(?:\?|$)/.exec(path) ?? [];
       if (path.includes('watch=true')) {
         const stream = new PassThrough();
         signal?.addEventListener('abort', () => stream.end());

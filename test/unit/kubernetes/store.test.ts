@@ -88,7 +88,14 @@ describe("a worker's cache", () => {
       await server.watch();
       await fill();
       const seen = server.context.cache.versions();
-      assert.deepEqual(seen, { JobSet: 2, Pod: 3, Node: 4, ProvisioningRequest: 0, Workload: 0 });
+      assert.deepEqual(seen, {
+        JobSet: 2,
+        Pod: 3,
+        Node: 4,
+        ConfigMap: 0,
+        ProvisioningRequest: 0,
+        Workload: 0,
+      });
       assert.deepEqual([await readAll(seen), server.reads], [ALL, []]);
     });
 

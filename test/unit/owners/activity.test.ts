@@ -3,6 +3,7 @@ import { MockActivityEnvironment } from '@temporalio/testing';
 import type { ClusterReader } from '../../../activities/cluster/reader.ts';
 import type { Context } from '../../../activities/context.ts';
 import { ownerActivities } from '../../../activities/owners/index.ts';
+import { controlsIn } from '../../../domain/controls/stored.ts';
 import type { Pod } from '../../../domain/kubernetes.ts';
 import { MAX_POOLS } from '../../../domain/owners/matching.ts';
 import { newWorkloadRecord, type OwnerMessage, withMessages } from '../../../domain/owners/record.ts';
@@ -45,6 +46,7 @@ function start(replicas: number) {
     podsOf: async () => pods,
     podsOn: async () => world.occupants,
     nodesOfPool: async () => [],
+    controls: async () => controlsIn(),
     nodesMadeFor: async () =>
       (world.hasNodes ? world.record.pools : []).map(({ name }) =>
         nodeOf({ name, labels: { ...labels, [cgc('gke-nodepool')]: name } }),

@@ -19,7 +19,7 @@ const CALL = { generation: NOW, shape: POOL, signature: 'asked' };
 const STOCKOUT = { kind: 'Stockout', message: 'None left.' } as const;
 const ABSENT: Input = { kind: 'absent', generation: NOW };
 const ACCEPTED: Input = { kind: 'accepted', ...CALL, operationId: 'create', owner: OWNER, wantedSince: NOW };
-const QUEUED: Input = { kind: 'queued', ...CALL, wait: { kind: 'Pause' }, renewAt: NOW + MINUTE };
+const QUEUED: Input = { kind: 'queued', ...CALL, wait: { kind: 'Pause', pause: {} }, renewAt: NOW + MINUTE };
 const SETTLED: Input = { kind: 'settled' };
 const DELETING: Input = {
   kind: 'deleting',

@@ -1,5 +1,6 @@
 // Kubernetes: JobSets of one-host slices, their controller, the scheduler and Nodes.
 import type { ClusterReader } from '../../../activities/cluster/reader.ts';
+import { controlsIn } from '../../../domain/controls/stored.ts';
 import {
   hasExited,
   isDeleting,
@@ -70,6 +71,7 @@ export class Cluster {
       Promise.resolve(this.pods.all().filter((pod) => sameOwner(adapter.ownerOf(pod), owner))),
     podsOn: (node) => Promise.resolve(this.podsOn(node)),
     unscheduledPods: () => Promise.resolve(this.pods.all().filter(({ spec }) => !spec.nodeName)),
+    controls: () => Promise.resolve(controlsIn()),
     node: (name) => Promise.resolve(this.nodes.get(name)),
     nodesOfPool: (pool) => Promise.resolve(this.nodesOf(pool)),
     nodesMadeFor: (owner) =>

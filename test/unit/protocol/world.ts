@@ -62,7 +62,9 @@ export class World {
     this.policy = { concurrency, cooldown, retryInitial, limits, callTimeout: settings.cloudCallTimeout };
     const scarcity = () =>
       Promise.resolve(
-        this.capacityRun ? summaryOf(this.capacityRun.ledger, clock.now) : { coolDowns: [], contenders: [] },
+        this.capacityRun
+          ? summaryOf(this.capacityRun.ledger, clock.now)
+          : { coolDowns: [], contenders: [], limits: [] },
       );
     const reader =
       sabotage === 'hidden pods' ? { ...cluster.reader, podsOn: () => Promise.resolve([]) } : cluster.reader;
@@ -127,7 +129,7 @@ export class World {
       const fence = isFenced ? { current, next: nextGeneration(current, askedAt) } : undefined;
       const answer = await new Promise<Answer>((resolve, reject) => {
         clock.after(CALL_TIMEOUT, () => reject(new Failure('No answer from capacity')));
-        this.send('request', RequestBatch, { policy, requests: [request], paused: false, fence }, (batch) => {
+        this.send('request', RequestBatch, { policy, requests: [request], pauses: [], fence }, (batch) => {
           const given = viaJson(this.capacity.lease(batch));
           if (!clock.fault()) clock.after(clock.latency(), () => resolve(given));
         });
