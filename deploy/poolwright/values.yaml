@@ -10,6 +10,8 @@ image:
   repository: poolwright
   # Defaults to the chart's appVersion.
   tag: ''
+  # Such as sha256:0123…. It wins over the tag.
+  digest: ''
   pullPolicy: IfNotPresent
   pullSecrets: []
 
@@ -108,8 +110,28 @@ terminationGracePeriodSeconds: 30
 priorityClassName: ''
 nodeSelector: {}
 tolerations: []
+# Added to the chart's own, which keeps the worker off the pools that it may delete.
+affinity: {}
 podAnnotations: {}
 podLabels: {}
+# On every object of the chart.
+commonLabels: {}
+serviceAccount:
+  annotations: {}
+
+# As in a pod's spec.
+extraEnv: []
+extraEnvFrom: []
+extraVolumes: []
+extraVolumeMounts: []
+
+networkPolicy:
+  enabled: false
+  # The peers that may read /metrics. Empty allows all. Nothing else is let in.
+  metricsFrom: []
+  # Egress rules. Empty leaves egress open. They have to allow DNS, the API server, Temporal, the cloud's API and
+  # its source of credentials.
+  egress: []
 
 # These need the Prometheus Operator's CRDs.
 serviceMonitor:

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { parse, parseAllDocuments } from 'yaml';
 import { describePermissions, doctorsPermissions, permissionsFor } from '../../domain/insight/permissions.ts';
 import { WORKLOAD_KINDS } from '../../domain/owner.ts';
+import { SETTING_NAMES } from '../../domain/settings/near-misses.ts';
 import { parsePlanSettings, parseSettings } from '../../domain/settings/parse.ts';
 import { VARIABLES } from '../../domain/settings/variables.ts';
 import { packagePath } from '../../sandbox/paths.ts';
@@ -201,6 +202,64 @@ describe('the Helm chart', function () {
       {
         secretKeyRef: { name: 'key', key: 'api-key' },
       },
+    );
+  });
+
+  it('takes what charts usually do, and keeps the worker off our pools all the same', async () => {
+    const digest = `sha256:${'a'.repeat(64)}`;
+    const inZone = { key: 'topology.kubernetes.io/zone', operator: 'In', values: ['a'] };
+    const required = 'requiredDuringSchedulingIgnoredDuringExecution';
+    const from = [{ namespaceSelector: { matchLabels: { team: 'monitoring' } } }];
+    const { objects, pod, container, env } = await render({
+      image: { digest },
+      gke: { serviceAccount: 'worker@example.com' },
+      serviceAccount: { annotations: { owner: 'platform' } },
+      commonLabels: { team: 'platform', 'app.kubernetes.io/name': 'other' },
+      extraEnv: [{ name: 'HTTPS_PROXY', value: 'http://proxy' }],
+      extraEnvFrom: [{ secretRef: { name: 'more' } }],
+      extraVolumes: [{ name: 'ca', configMap: { name: 'ca' } }],
+      extraVolumeMounts: [{ name: 'ca', mountPath: '/ca' }],
+      affinity: {
+        nodeAffinity: { [required]: { nodeSelectorTerms: [{ matchExpressions: [inZone] }, {}] } },
+        podAffinity: {},
+      },
+      networkPolicy: { enabled: true, metricsFrom: from, egress: [{ ports: [{ port: 443 }] }] },
+    });
+    assert.equal(container.image, `poolwright@${digest}`);
+    assert.deepEqual([env.HTTPS_PROXY, container.envFrom[0].secretRef.name], ['http://proxy', 'more']);
+    assert.deepEqual([container.volumeMounts[0].mountPath, pod.spec.volumes[0].name], ['/ca', 'ca']);
+    assert.deepEqual(Object.keys(objects.ServiceAccount.metadata.annotations), [
+      'iam.gke.io/gcp-service-account',
+      'owner',
+    ]);
+    for (const { metadata } of [...Object.values(objects), pod])
+      assert.deepEqual(
+        [metadata.labels.team, metadata.labels['app.kubernetes.io/name']],
+        ['platform', 'poolwright'],
+      );
+    const [first, second] = pod.spec.affinity.nodeAffinity[required].nodeSelectorTerms;
+    assert.deepEqual(first.matchExpressions, [...second.matchExpressions, inZone]);
+    assert.deepEqual(second.matchExpressions[1], {
+      key: 'poolwright.dev/cluster-uid',
+      operator: 'DoesNotExist',
+    });
+    assert.deepEqual(objects.NetworkPolicy.spec.ingress, [{ ports: [{ port: 'metrics' }], from }]);
+    assert.deepEqual(objects.NetworkPolicy.spec.policyTypes, ['Ingress', 'Egress']);
+    assert.equal((await render()).objects.NetworkPolicy, undefined);
+  });
+
+  it('warns of a name under settings that is no setting', async () => {
+    const notes = await helm(
+      'install',
+      'poolwright',
+      CHART,
+      '--dry-run=client',
+      ...valueFlags({ settings: { CONCURENCY: 8, GC_GRACE: '1m' } }),
+    );
+    assert.deepEqual(notes.match(/WARNING: \S+/g), ['WARNING: settings.CONCURENCY']);
+    assert.deepEqual(
+      readFileSync(`${CHART}/setting-names.txt`, 'utf8').trim().split('\n'),
+      SETTING_NAMES.toSorted(),
     );
   });
 

@@ -12,9 +12,24 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end -}}
 
 {{- define "poolwright.labels" -}}
-{{ include "poolwright.selector" . }}
-app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
-app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- $labels := include "poolwright.selector" . | fromYaml }}
+{{- $release := dict "app.kubernetes.io/version" .Chart.AppVersion "app.kubernetes.io/managed-by" .Release.Service }}
+{{- merge $labels $release (.Values.commonLabels | default dict) | toYaml }}
+{{- end -}}
+
+{{/* Never on a pool that the worker may delete. Terms are alternatives, so each of the user's gets our requirements. */}}
+{{- define "poolwright.affinity" -}}
+{{- $ours := list (dict "key" "kubernetes.io/os" "operator" "In" "values" (list "linux")) }}
+{{- range list "poolwright.dev/cluster-uid" "google.com/nodepool-manager" "kaito.sh/workspace" "kaito.sh/ragengine" }}
+{{- $ours = append $ours (dict "key" . "operator" "DoesNotExist") }}
+{{- end }}
+{{- $affinity := .Values.affinity | default dict | deepCopy }}
+{{- $required := "requiredDuringSchedulingIgnoredDuringExecution" }}
+{{- $terms := dig "nodeAffinity" $required "nodeSelectorTerms" list $affinity | default (list dict) }}
+{{- range $terms }}
+{{- $_ := set . "matchExpressions" (concat $ours (.matchExpressions | default list)) }}
+{{- end }}
+{{- mergeOverwrite $affinity (dict "nodeAffinity" (dict $required (dict "nodeSelectorTerms" $terms))) | toYaml }}
 {{- end -}}
 
 {{/* Ends with the labels, so that a caller can add to them. */}}

@@ -15,12 +15,9 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "poolwright.labels" . | nindent 8 }}
+        {{- mergeOverwrite (include "poolwright.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
         {{- if eq .Values.provider "aks" }}
         azure.workload.identity/use: "true"
-        {{- end }}
-        {{- with .Values.podLabels }}
-        {{- toYaml . | nindent 8 }}
         {{- end }}
       {{- with .Values.podAnnotations }}
       annotations:
@@ -55,16 +52,7 @@ spec:
         {{- toYaml . | nindent 8 }}
       {{- end }}
       affinity:
-        # Never on a pool that the worker may delete, whether it made the pool or inherited it.
-        nodeAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            nodeSelectorTerms:
-              - matchExpressions:
-                  - { key: kubernetes.io/os, operator: In, values: [linux] }
-                  - { key: poolwright.dev/cluster-uid, operator: DoesNotExist }
-                  - { key: google.com/nodepool-manager, operator: DoesNotExist }
-                  - { key: kaito.sh/workspace, operator: DoesNotExist }
-                  - { key: kaito.sh/ragengine, operator: DoesNotExist }
+        {{- include "poolwright.affinity" . | nindent 8 }}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -74,7 +62,9 @@ spec:
               {{- include "poolwright.selector" . | nindent 14 }}
       containers:
         - name: worker
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          {{- with .Values.image }}
+          image: "{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}"
+          {{- end }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args: [worker]
           env:
@@ -95,6 +85,13 @@ spec:
               value: {{ $value | quote }}
             {{- end }}
             {{- end }}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          {{- with .Values.extraEnvFrom }}
+          envFrom:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           ports:
             - { name: metrics, containerPort: 8080 }
             - { name: health, containerPort: 8081 }
@@ -117,7 +114,7 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-          {{- if or $tls.clientSecretName $tls.caSecretName }}
+          {{- if or $tls.clientSecretName $tls.caSecretName .Values.extraVolumes }}
           volumeMounts:
             {{- if $tls.clientSecretName }}
             - { name: temporal-client, mountPath: /etc/temporal/client, readOnly: true }
@@ -125,7 +122,13 @@ spec:
             {{- if $tls.caSecretName }}
             - { name: temporal-ca, mountPath: /etc/temporal/ca, readOnly: true }
             {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
         {{- with $tls.clientSecretName }}
         - name: temporal-client
           secret:
