@@ -51,9 +51,9 @@ export const jobsKeyedConstructor = (jobSet: FullJobSet): object[] =>
 
 /** Public and internal, of this release and the last. `resume` comes after `pause`, to undo it. */
 export const MESSAGE_NAMES = [
-  ...['changed', 'release', 'pause', 'resume', 'clearCoolDowns', 'deadline', 'setLimits'],
+  ...['changed', 'release', 'pause', 'resume', 'clearCoolDowns', 'deadline', 'setLimits', 'keep'],
   ...['request', 'review', 'poolChanged', 'sliceInterrupted', 'news', 'exchange'],
-  ...['spec', 'poolStatus', 'adopt', 'admission'],
+  ...['spec', 'poolStatus', 'adopt', 'admission', 'replaceFor'],
 ];
 
 /** Lists of arguments. */

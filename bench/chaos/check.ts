@@ -22,6 +22,9 @@ const DECISION_TO_CREATE = 15_000;
 /** How long one failed create keeps others from trying its offering, with room to spare. */
 const SCARCITY_LASTS = 15_000;
 
+/** How long after a pause was saved a call may still arrive: on a lease from before it, or on a last read. */
+const PAUSE_HOLDS_AFTER = { accepted: 11_000, deleteAccepted: 3000 };
+
 /** With fewer pools, one that a worker was killed over is more than a hundredth of the whole. */
 const POOLS_TO_BILL = 50;
 
@@ -31,6 +34,8 @@ const INVARIANTS = {
   foreign: foreignWrites,
   badInput: createsOnBadInput,
   inUse: deletesInUse,
+  evicted: needlessEvictions,
+  paused: callsWhilePaused,
   budget: overriddenBudgets,
   starved: unmetDemands,
   stalled: ({ stalls }: Evidence): string[] => stalls.map((step) => `waited in vain for ${step}`),
@@ -198,6 +203,49 @@ function isPlaced(pod: PodRecord, { entries }: Evidence['ledger'], at: number): 
       (entry.life.goneAt ?? Infinity) >= boundAt,
   );
   return !lost && boundAt + ROUNDING + READ_TO_DELETE < at && removedBy > at + ROUNDING;
+}
+
+/** A request can be taken up by the next pool of that name, if it comes late. */
+const isRequested = ({ requests }: Evidence, { name, acceptedAt }: Life, by: number): boolean =>
+  requests.some(({ pool, at }) => pool === name && at <= by && at > acceptedAt - DECISION_TO_CREATE);
+
+/** A claim's pods are evicted by its drain, which budgets judge. */
+function needlessEvictions(evidence: Evidence): string[] {
+  const { ledger, pods } = evidence;
+  const harmed = new Set(
+    ledger.entries.flatMap((entry) =>
+      entry.type === 'broken' || entry.type === 'preempted' ? entry.life : [],
+    ),
+  );
+  return pods.flatMap(({ name, pool, evicted, boundAt = 0, removedBy = Infinity }) => {
+    const life =
+      evicted && pool && ledger.lives(pool).findLast(({ acceptedAt }) => acceptedAt < boundAt + ROUNDING);
+    return life && namespaceOf(life) && !harmed.has(life) && !isRequested(evidence, life, removedBy)
+      ? `pod ${name} was evicted from ${life.name}, whose hosts were sound`
+      : [];
+  });
+}
+
+function callsWhilePaused(evidence: Evidence): string[] {
+  return evidence.ledger.entries.flatMap((entry) => {
+    if (entry.type !== 'accepted' && entry.type !== 'deleteAccepted') return [];
+    const { type, at, life } = entry;
+    const isDelete = type === 'deleteAccepted';
+    if (
+      life.createdBy !== 'api' ||
+      (isDelete && (life.deletedBy !== 'api' || isRequested(evidence, life, at)))
+    )
+      return [];
+    const isPaused = evidence.pauses.some(
+      ({ accelerator = life.accelerator, zone = life.zone, deletes = false, from, until }) =>
+        accelerator === life.accelerator &&
+        zone === life.zone &&
+        (deletes || !isDelete) &&
+        at > from + PAUSE_HOLDS_AFTER[type] &&
+        at < until,
+    );
+    return isPaused ? `${life.name} was ${isDelete ? 'deleted' : 'made'} at ${time(at)}, during a pause` : [];
+  });
 }
 
 function overriddenBudgets({ protections, pods, ledger, claimsDeletedAt, notice }: Evidence): string[] {

@@ -12,6 +12,7 @@ export interface PodRecord {
   boundAt?: number;
   /** Its removal began no later than this. */
   removedBy?: number;
+  evicted?: boolean;
 }
 
 /** A pod that had not exited when its pool's delete was accepted. */
@@ -50,6 +51,15 @@ export interface Demand {
   metAt?: number;
 }
 
+/** A pause with a scope and an end, from when the ConfigMap was seen to have it. */
+export interface ScopedPause {
+  accelerator?: string;
+  zone?: string;
+  deletes?: boolean;
+  from: number;
+  until: number;
+}
+
 export type Isolation = 'none' | 'namespace' | 'workload';
 
 export interface Limit {
@@ -77,6 +87,9 @@ export interface Evidence {
   /** By name, when each claim was deleted. */
   claimsDeletedAt: Record<string, number>;
   deletions: Deletion[];
+  pauses: ScopedPause[];
+  /** When an operator asked for a pool to be replaced or deleted. */
+  requests: { pool: string; at: number }[];
   protections: Protection[];
   demands: Demand[];
   /** Other steps of a workload that never came, such as the end of a drain. */

@@ -6,8 +6,8 @@ import { JUNK, MESSAGE_NAMES, sendJunk } from './bad-inputs.ts';
 import type { Bill } from './bill.ts';
 import type { Crew } from './crew.ts';
 import type { Dice } from './dice.ts';
-import { NOTICE } from './setting.ts';
-import { PATIENCE } from './stage.ts';
+import { GPU, NOTICE, TPU, UNLIMITED_TPU } from './setting.ts';
+import { PATIENCE, type Stage } from './stage.ts';
 
 const CAPACITY = `${CLUSTER_ID}/capacity/cluster`;
 
@@ -16,6 +16,7 @@ export interface Target {
   proxy: ApiProxy;
   crew: Crew;
   bill: Bill;
+  stage: Stage;
   dice: Dice;
 }
 
@@ -85,6 +86,28 @@ export const MISHAPS: Record<string, Fault> = {
       }),
   ),
 
+  'broken host': toWorkloadPool(async ({ sandbox, dice }, { nodes }) => {
+    const mend = await sandbox.cloud.breakHost(
+      dice.pick(nodes) ?? '',
+      dice.pick(['not-ready', 'missing', 'chips']),
+    );
+    // On either side of NODE_REPAIR_AFTER.
+    await dice.wait(3000, 25_000);
+    await mend();
+  }),
+
+  freeze: ({ sandbox, dice }) =>
+    signalCapacity(sandbox, 'pause', {
+      accelerator: dice.pick([TPU, UNLIMITED_TPU, GPU]),
+      deletes: true,
+      for: `${dice.between(6, 16)}s`,
+    }),
+  'zone closed': ({ sandbox, dice }) =>
+    signalCapacity(sandbox, 'pause', {
+      zone: dice.pick(sandbox.cloud.zones),
+      for: `${dice.between(6, 16)}s`,
+    }),
+
   async pause({ sandbox, dice }) {
     await signalCapacity(sandbox, 'pause');
     await dice.wait(500, 4000);
@@ -121,8 +144,8 @@ export const MISHAPS: Record<string, Fault> = {
   },
 };
 
-const signalCapacity = ({ temporal }: Sandbox, name: string): Promise<void> =>
-  eventually(() => temporal.workflow.getHandle(CAPACITY).signal(name), { timeout: 180_000 });
+const signalCapacity = ({ temporal }: Sandbox, name: string, ...input: object[]): Promise<void> =>
+  eventually(() => temporal.workflow.getHandle(CAPACITY).signal(name, ...input), { timeout: 180_000 });
 
 function lasting(begin: (target: Target) => Lift, atMost = 5000): Fault {
   return async (target) => {
@@ -156,6 +179,13 @@ function toSomePool(
     }
     return false;
   };
+}
+
+/** On AKS a run has only claims, whose own stories say how their machines may go. */
+function toWorkloadPool(strike: (target: Target, pool: SimulatedPool) => Promise<void>): Fault {
+  const isUp = ({ state, nodes, labels }: SimulatedPool): boolean =>
+    state === 'running' && nodes.length > 0 && !('poolwright.dev/nodeclaim' in labels);
+  return async (target) => target.sandbox.provider === 'gke' && toSomePool(isUp, strike, PATIENCE)(target);
 }
 
 /** A fault that is over as soon as it has struck. */

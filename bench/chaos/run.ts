@@ -155,7 +155,7 @@ async function play(sandbox: Sandbox, witness: Witness, options: ChaosOptions): 
   await sandbox.kube.delete(poolClasses, poolClass.metadata);
   say('the workloads are over');
 
-  const { demands, allowances, stalls, oversized, protections } = stage;
+  const { demands, allowances, stalls, oversized, protections, requests } = stage;
   const atRest = await settled(stage.stuck ? 10_000 : PATIENCE, async () => ({
     ...(await witness.testimony()),
     ...{
@@ -167,6 +167,7 @@ async function play(sandbox: Sandbox, witness: Witness, options: ChaosOptions): 
       stalls,
       oversized,
       protections,
+      requests,
       crashes: crew.crashes,
       isolation,
       bill: [],

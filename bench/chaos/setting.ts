@@ -10,7 +10,7 @@ export const NAMESPACES = ['red', 'green', 'blue'] as const;
 export const CAPPED = 'grey';
 export const NOTICE = 6000;
 export const PARTIAL_TIMEOUT = 8000;
-const TPU = 'tpu-v6e-slice';
+export const TPU = 'tpu-v6e-slice';
 export const UNLIMITED_TPU = 'tpu-v5-lite-podslice';
 export const OTHER_TPU = 'tpu-v5p-slice';
 export const GPU = 'nvidia-l4';
@@ -56,6 +56,7 @@ export const settingsFor = (limits: Limit[]): Env => ({
   NODEPOOL_DELETION_DELAY: '2s',
   KUEUE_REQUEUE_HOLD: '15s',
   FLEX_START_WAIT: '6s',
+  NODE_REPAIR_AFTER: '6s',
   CLOUD_POLL_INTERVAL: '300ms',
   CLOUD_CALL_TIMEOUT: '4s',
   CAPACITY_RETRY_INITIAL: '1s',

@@ -12,6 +12,7 @@ export const PATIENCE = 150_000;
 export class Stage {
   readonly demands: Demand[] = [];
   readonly protections: Protection[] = [];
+  readonly requests: Evidence['requests'] = [];
   readonly allowances: Evidence['allowances'] = {};
   /** The JobSets that were submitted past a limit. */
   readonly oversized: string[] = [];

@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MISHAPS, OUTAGES, type Fault, type Target } from './faults.ts';
-import { hostileTenantsOn } from './hostile.ts';
-import type { Stage } from './stage.ts';
+import { hostileTenantsOn, type HostileTenant } from './hostile.ts';
+import { INCIDENTS } from './incidents.ts';
 
 const LIFECYCLES_PER_OUTAGE = 50;
 const LIFECYCLES_PER_MISHAP = 5;
 const LIFECYCLES_PER_HOSTILE_TENANT = 40;
+const LIFECYCLES_PER_INCIDENT = 20;
 /** However stuck the product is, the storm ends: it never waits longer than this for each pool it expects. */
 const SLOWEST_LIFECYCLE = 2500;
 
 export interface StormPlan extends Target {
-  stage: Stage;
   lifecycles: number;
   kills: number;
   /** How many pools have been made so far. */
@@ -62,13 +62,19 @@ export async function storm(plan: StormPlan): Promise<Record<string, number>> {
   }
 
   let tenants = 0;
-  const hostile = Object.entries(hostileTenantsOn(plan.sandbox.cloud.provider)).map(
-    ([name, play]): [string, Fault] => [name, ({ dice }) => play(stage, dice, `hostile${++tenants}`)],
-  );
+  const asFaults = (plays: Record<string, HostileTenant>, prefix: string): Record<string, Fault> =>
+    Object.fromEntries(
+      Object.entries(plays).map(([name, play]): [string, Fault] => [
+        name,
+        ({ dice }) => play(stage, dice, `${prefix}${++tenants}`),
+      ]),
+    );
+  const { provider } = plan.sandbox.cloud;
 
   await Promise.all([
     // A tenant's patience runs from the calm, so the calm cannot wait for it.
-    deal(Object.fromEntries(hostile), LIFECYCLES_PER_HOSTILE_TENANT, false),
+    deal(asFaults(hostileTenantsOn(provider), 'hostile'), LIFECYCLES_PER_HOSTILE_TENANT, false),
+    provider === 'gke' && deal(asFaults(INCIDENTS, 'patient'), LIFECYCLES_PER_INCIDENT, true),
     Promise.all([
       killWorkers(),
       deal(OUTAGES, LIFECYCLES_PER_OUTAGE, false),

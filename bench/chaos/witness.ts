@@ -1,3 +1,4 @@
+import { configMaps } from '../../activities/capacity/config-maps.ts';
 import {
   jobSets,
   nodeClaims,
@@ -29,7 +30,7 @@ import { timeOf } from '../../domain/time.ts';
 import type { ProvisioningRequest } from '../../domain/workloads/request-object.ts';
 import { mirror } from '../../sandbox/controller.ts';
 import { CLUSTER_ID, type Sandbox } from '../../sandbox/sandbox.ts';
-import type { Deletion, Evidence, Occupant, PodRecord, Remains } from './evidence.ts';
+import type { Deletion, Evidence, Occupant, PodRecord, Remains, ScopedPause } from './evidence.ts';
 import { WORKLOAD_LABEL } from './setting.ts';
 
 /** Watches the cluster for the checker, and for workloads that wait on it. */
@@ -45,6 +46,7 @@ export class Witness {
   private readonly ended = new Set<string>();
   private readonly poolOfNode = new Map<string, string | undefined>();
   private readonly claimsDeletedAt: Evidence['claimsDeletedAt'] = {};
+  private readonly pauses = new Map<string, ScopedPause>();
   private readonly deletions: Deletion[] = [];
 
   constructor(
@@ -60,18 +62,30 @@ export class Witness {
       const deletedAt = timeOf(metadata.deletionTimestamp);
       if (deletedAt) this.claimsDeletedAt[metadata.name] = deletedAt;
     });
+    mirror(context, configMaps, { fieldSelector: 'metadata.name=poolwright' }, ({ data = {} }) => {
+      for (const [key, text] of Object.entries(data)) {
+        if (!key.startsWith('paused.') || this.pauses.has(text)) continue;
+        const { until, ...pause } = JSON.parse(text) as Partial<Omit<ScopedPause, 'until'>> & {
+          until: string;
+        };
+        this.pauses.set(text, { ...pause, from: Date.now(), until: Date.parse(until) });
+      }
+    });
     sandbox.cloud.ledger.listen((entry) => {
       if (entry.type !== 'deleteAccepted' || entry.life.deletedBy !== 'api') return;
       this.inspect(entry.pool, entry.at).catch(() => this.unseenDeletes++);
     });
   }
 
-  async testimony(): Promise<Pick<Evidence, 'pods' | 'claimsDeletedAt' | 'deletions' | 'remains'>> {
+  async testimony(): Promise<
+    Pick<Evidence, 'pods' | 'claimsDeletedAt' | 'deletions' | 'pauses' | 'remains'>
+  > {
     const { records, poolOfNode, claimsDeletedAt, deletions } = this;
     return {
       pods: [...records.values()].map(({ node = '', ...pod }) => ({ ...pod, pool: poolOfNode.get(node) })),
       claimsDeletedAt,
       deletions,
+      pauses: [...this.pauses.values()],
       remains: await this.remains(),
     };
   }
@@ -96,6 +110,8 @@ export class Witness {
       node: spec.nodeName,
       boundAt: earlier?.boundAt ?? (spec.nodeName ? scheduledAt : undefined),
       removedBy: earlier?.removedBy ?? removedBy(pod) ?? (gone ? Date.now() : undefined),
+      evicted:
+        earlier?.evicted === true || conditionOf(pod, 'DisruptionTarget')?.reason === 'EvictionByEvictionAPI',
     });
   }
 

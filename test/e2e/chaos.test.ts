@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { MISHAPS, OUTAGES } from '../../bench/chaos/faults.ts';
 import { hostileTenantsOn } from '../../bench/chaos/hostile.ts';
+import { INCIDENTS } from '../../bench/chaos/incidents.ts';
 import { runChaos } from '../../bench/chaos/run.ts';
 import { KINDS } from '../../bench/chaos/workloads.ts';
 
@@ -20,7 +21,7 @@ describe('chaos', function () {
     assert.ok(report.lifecycles >= 16 && report.deletesInspected > 0);
     assert.deepEqual(Object.keys(report.workloads).sort(), ['JobSet', 'Kueue', ...KINDS].sort());
     // Whether a spot pool is up at the right moment depends on timing.
-    const expected = Object.keys({ ...OUTAGES, ...MISHAPS, ...hostileTenantsOn('gke') }).filter(
+    const expected = Object.keys({ ...OUTAGES, ...MISHAPS, ...INCIDENTS, ...hostileTenantsOn('gke') }).filter(
       (name) => name !== 'spot notice',
     );
     const missed = [...expected, 'one worker killed', 'both workers killed'].filter(

@@ -44,6 +44,8 @@ const violations = (evidence: Partial<Evidence>) =>
     allowances: {},
     isolation: 'none',
     bill: [],
+    pauses: [],
+    requests: [],
     ...evidence,
   });
 const kinds = (evidence: Partial<Evidence>) => violations(evidence).map(({ kind }) => kind);
@@ -55,6 +57,28 @@ const pod = (job: string, fields: Partial<PodRecord>): PodRecord => ({
 
 describe('the chaos checker', () => {
   it('passes a pool that came and went', () => assert.deepEqual(kinds({}), []));
+
+  it('finds a delete during a freeze, unless an operator asked for it or it was already on its way', () => {
+    const freeze = { accelerator: 'v6e', deletes: true, from: s(90), until: s(110) };
+    const ledger = ledgerOf(['a', WHOLE_LIFE, { deletedBy: 'api' }]);
+    assert.deepEqual(kinds({ ledger, pauses: [freeze] }), ['paused']);
+    assert.deepEqual(kinds({ ledger, pauses: [freeze], requests: [{ pool: 'a', at: s(95) }] }), []);
+    for (const other of [{ from: s(99) }, { until: s(99) }, { deletes: false }, { accelerator: 'v5p' }])
+      assert.deepEqual(kinds({ ledger, pauses: [{ ...freeze, ...other }] }), []);
+  });
+
+  it('finds a create in a closed zone', () => {
+    const ledger = ledgerOf(['a', { ...WHOLE_LIFE, accepted: 20 }, { zone: 'b' }]);
+    assert.deepEqual(kinds({ ledger, pauses: [{ zone: 'b', from: 0, until: s(30) }] }), ['paused']);
+    assert.deepEqual(kinds({ ledger, pauses: [{ zone: 'c', from: 0, until: s(30) }] }), []);
+  });
+
+  it('finds an eviction from a pool that was neither broken nor asked to go', () => {
+    const pods = [pod('train-0', { pool: 'a', boundAt: s(5), removedBy: s(50), evicted: true })];
+    assert.deepEqual(kinds({ pods }), ['evicted']);
+    assert.deepEqual(kinds({ pods, requests: [{ pool: 'a', at: s(45) }] }), []);
+    assert.deepEqual(kinds({ pods, ledger: ledgerOf(['a', { ...WHOLE_LIFE, broken: 30 }]) }), []);
+  });
 
   it('finds a pod on a pool that isolation should have kept it off', () => {
     const landing = (name: string, workload: string) => [
