@@ -1,17 +1,20 @@
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { Argument, Command } from 'commander';
 import { print, printTable } from '../starters/commands/output.ts';
-import { manyJobSets, oneJobSet, overTheCap } from './cases/burst.ts';
+import { manyJobSets, oneJobSet, overTheCap, queueOfJobSets } from './cases/burst.ts';
 import { help } from './cases/commands.ts';
 import { failover, reactions, warmSlice } from './cases/latency.ts';
+import { life } from './cases/life.ts';
 import { notices } from './cases/notices.ts';
 import { footprint, scale } from './cases/scale.ts';
 import type { Figure } from './figure.ts';
 
 const CASES: Record<string, () => Promise<Figure[]>> = {
+  life,
   '64-slices': oneJobSet,
   '64-jobsets': manyJobSets,
   '256-slices': overTheCap,
+  '300-jobsets': queueOfJobSets,
   reactions,
   failover,
   notices,

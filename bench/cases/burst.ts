@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { VARIABLES } from '../../domain/settings/variables.ts';
 import { jobSets } from '../../kubernetes/resources.ts';
 import type { SimulatedCloud } from '../../sandbox/cloud/index.ts';
 import type { JobSetOptions } from '../../sandbox/jobset/builder.ts';
@@ -8,7 +9,8 @@ import { PATIENT, times, withRig } from '../rig.ts';
 
 const CREATE_MS = 20_000;
 const HOSTS = 2;
-const OPERATION_CAP = 100;
+/** The default of CONCURRENCY, so that the limit obeys the same cap as the worker. */
+const OPERATION_CAP = Number(VARIABLES.CONCURRENCY.default);
 
 /** The best that any provisioner could do: it knows the pools beforehand, and sees each finish at once. */
 async function createDirectly(cloud: SimulatedCloud, slices: number): Promise<void> {
@@ -95,7 +97,7 @@ async function burst(
 }
 
 export const oneJobSet = (): Promise<Figure[]> =>
-  burst('64 slices, one JobSet', [{ name: 'big', slices: 64 }], 64, 1.15, 3);
+  burst('64 slices, one JobSet', [{ name: 'big', slices: 64 }], 64, 1.1, 3);
 
 /** They all want the same shape, so they take each other's pools. */
 export const manyJobSets = (): Promise<Figure[]> =>
@@ -108,4 +110,12 @@ export const manyJobSets = (): Promise<Figure[]> =>
   );
 
 export const overTheCap = (): Promise<Figure[]> =>
-  burst('256 slices, one JobSet', [{ name: 'huge', slices: 256 }], 256, 1.3);
+  burst('256 slices, one JobSet', [{ name: 'huge', slices: 256 }], 256, 1.25);
+
+export const queueOfJobSets = (): Promise<Figure[]> =>
+  burst(
+    '300 slices, 300 JobSets',
+    times(300, (index) => ({ name: `job-${index}` })),
+    300,
+    1.25,
+  );

@@ -45,8 +45,8 @@ export const reactions = (): Promise<Figure[]> =>
       await sleep(1500);
     }
     return [
-      under('Unschedulable pod to create call, median', median(toCreate), 150, 'ms'),
-      under("JobSet's end to delete call, median", median(toDelete), 500, 'ms'),
+      under('Unschedulable pod to create call, median', median(toCreate), 80, 'ms'),
+      under("JobSet's end to delete call, median", median(toDelete), 150, 'ms'),
     ];
   });
 

@@ -37,7 +37,7 @@ export const notices = (): Promise<Figure[]> =>
       await sleep(500);
     }
     return [
-      under('Notice to taint, one Node, median', median(singles), 300, 'ms'),
+      under('Notice to taint, one Node, median', median(singles), 50, 'ms'),
       under(
         'Notice to taint, the last of 100 at once',
         (await timeToTaint(names.slice(ALONE))) / 1000,

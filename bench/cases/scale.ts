@@ -33,7 +33,7 @@ export const footprint = (): Promise<Figure[]> =>
     await worker.stop();
     const listed = await settled(await rig.warmWorker(env));
     return [
-      under('Worker memory, idle', idle, 250, 'MB'),
+      under('Worker memory, idle', idle, 200, 'MB'),
       under('Worker memory, growth as 10,000 unrelated pods are made', watched - idle, NOISE_MB, 'MB'),
       under('Worker memory, growth when it starts among them', listed - idle, NOISE_MB, 'MB'),
     ];
@@ -108,8 +108,8 @@ export async function scale(): Promise<Figure[]> {
         limit: `${sweeps} lists by the sweep`,
         met: idleCalls.length <= sweeps && idleCalls.every(({ verb }) => verb === 'list'),
       },
-      under("1,000 idle pools: the worker's CPU", percent, 3, '% of a core'),
-      under('Worker memory, 1,000 pools', Math.max(memory, memoryOf(worker)), 500, 'MB'),
+      under("1,000 idle pools: the worker's CPU", percent, 1, '% of a core'),
+      under('Worker memory, 1,000 pools', Math.max(memory, memoryOf(worker)), 350, 'MB'),
       {
         name: '1,000 pools: poolwright status',
         measured: seconds(await timeCommand(['status'], sandbox.env)),
