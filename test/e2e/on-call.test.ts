@@ -46,7 +46,9 @@ function onCallSteps(rig: Rig) {
     const [{ name: pool, nodes: hosts }] = rig.cloud.pools(poolsOf(name));
     await until(async () => {
       const { memo } = await rig.workflow(poolAt(pool)).describe();
-      return (memo?.usage as { state: string }[]).some(({ state }) => state === 'busy');
+      const spans = memo?.usage as { state: string; provisional?: boolean }[];
+      // Pods can run before the create is seen to end, and until then a missing host may only be late.
+      return spans.some(({ state, provisional }) => state === 'busy' && !provisional);
     });
     return { jobSet, running, pool, hosts };
   }
