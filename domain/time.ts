@@ -10,5 +10,5 @@ export function earliest(times: (number | undefined)[]): number | undefined {
 }
 
 /** When to look again at something that sends no signal: soon at first, and rarely once it has lasted. */
-export const nextLook = (since: number, now: number, atLeast = 500): number =>
-  now + Math.min(60_000, Math.max(atLeast, Math.round((now - since) / 4)));
+export const nextLook = (since: number, now: number, atLeast = 500, atMost = 60_000): number =>
+  now + Math.min(atMost, Math.max(atLeast, Math.round((now - since) / 4)));

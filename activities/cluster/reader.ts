@@ -46,6 +46,9 @@ export function podsKeyOf(pod: Pod): string | undefined {
 export const bearsOnPools = (pod: Pod, { defaults }: Settings): boolean =>
   usesAccelerator(pod, defaults) || (selectsAccelerator(pod) && workloadOf(pod) !== undefined);
 
+export const podsOnNodes = async (cluster: ObjectReader, hosts: Node[]): Promise<Pod[]> =>
+  (await inParallel(hosts, ({ metadata }) => cluster.podsOn(metadata.name))).flat();
+
 /** Each read begins after it was asked for, so it will do as proof. Those who ask the same at once share one. */
 export function directReader(kube: Kube, settings: Settings): ClusterReader {
   const share = batchedBy<() => Promise<unknown>, unknown>((_, [read]) => read());

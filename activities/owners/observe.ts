@@ -16,7 +16,7 @@ import { adapterFor, workloadOf } from '../../domain/workloads/index.ts';
 import { requestConsumedBy } from '../../domain/workloads/request-object.ts';
 import type { PodGroup } from '../../domain/workloads/workload.ts';
 import { withClasses } from '../classes/attach.ts';
-import { readWorkload } from '../cluster/reader.ts';
+import { podsOnNodes, readWorkload } from '../cluster/reader.ts';
 import { situate } from '../cluster/surroundings.ts';
 import { inParallel } from '../parallel.ts';
 import type { Observer } from '../pools/observe.ts';
@@ -84,8 +84,7 @@ export async function observeWorkload(
     async ([name, view]) => {
       const reader =
         suspects.has(name) && !hosting.has(name) && view.healthy === view.nodes ? direct : cluster;
-      const pods = (await inParallel(hosts.get(name) ?? [], ({ metadata }) => reader.podsOn(metadata.name)))
-        .flat()
+      const pods = (await podsOnNodes(reader, hosts.get(name) ?? []))
         // Pods that do not wait for their request take nothing from it.
         .filter((pod) => !isRequest(owner) || requestConsumedBy(pod) !== workload.ref.name);
       const [pod] = hosting.has(name) ? pods.filter(isDeleting) : pods;

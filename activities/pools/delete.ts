@@ -6,9 +6,9 @@ import type { PoolRecord, Result } from '../../domain/pools/state.ts';
 import { nodeClaims } from '../../kubernetes/resources.ts';
 import { CloudError } from '../cloud/cloud.ts';
 import { onlyIf } from '../cloud/precondition.ts';
+import { podsOnNodes } from '../cluster/reader.ts';
 import type { Context } from '../context.ts';
 import { removePods } from '../drain/evict.ts';
-import { inParallel } from '../parallel.ts';
 import { prove } from './proof.ts';
 
 export async function deleteOnProof(context: Context, record: PoolRecord): Promise<Result> {
@@ -40,8 +40,7 @@ export async function evictOnProof(context: Context, record: PoolRecord): Promis
       await kube.delete(nodeClaims, claim.metadata);
     return undefined;
   }
-  const hosts = await direct.nodesOfPool(record.name);
-  const pods = (await inParallel(hosts, ({ metadata }) => direct.podsOn(metadata.name))).flat();
+  const pods = await podsOnNodes(direct, await direct.nodesOfPool(record.name));
   if (!(await stillHolds())) return undefined;
   const evict = pods.filter((pod) => !isDeleting(pod));
   for (const blocker of await removePods(context, { evict, force: [], protected: [] })) {

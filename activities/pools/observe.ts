@@ -37,7 +37,13 @@ import type { PodGroup, Workload } from '../../domain/workloads/workload.ts';
 import { refTo } from '../../kubernetes/resources.ts';
 import { claimFacts } from '../claims/facts.ts';
 import { withClasses } from '../classes/attach.ts';
-import { readWorkload, waitingGroups, withWorkloads, type ClusterReader } from '../cluster/reader.ts';
+import {
+  podsOnNodes,
+  readWorkload,
+  waitingGroups,
+  withWorkloads,
+  type ClusterReader,
+} from '../cluster/reader.ts';
 import { situate } from '../cluster/surroundings.ts';
 import type { Context } from '../context.ts';
 import { inParallel } from '../parallel.ts';
@@ -116,7 +122,7 @@ export async function readOccupants(
   { cluster, settings }: Pick<Observer, 'cluster' | 'settings'>,
   nodes: Node[],
 ): Promise<Occupant[]> {
-  const pods = (await inParallel(nodes, ({ metadata }) => cluster.podsOn(metadata.name))).flat();
+  const pods = await podsOnNodes(cluster, nodes);
   return (await withWorkloads(cluster, pods, settings)).flatMap(({ pods, owner, object }) => {
     const { state = 'finished', object: ref } = owner ? workloadFacts(owner, object) : {};
     const [live, suspended] = [state !== 'finished', state === 'suspended'];

@@ -1,5 +1,5 @@
 import type { Effect } from '../../domain/pools/step.ts';
-import { namespaceIn, USE_STATES } from '../../domain/usage/span.ts';
+import { namespaceIn, totalOf } from '../../domain/usage/span.ts';
 import { ownerAt } from '../../workflows/ids.ts';
 import type { Context } from '../context.ts';
 
@@ -29,7 +29,7 @@ export async function publish(context: Context, pool: string, effects: Effect[])
         case 'ended': {
           const { use, from, to, chipHours: byState } = effect;
           const { user: owner, accelerator, capacity, chips } = use;
-          const chipHours = USE_STATES.reduce((sum, state) => sum + byState[state], 0);
+          const chipHours = totalOf(byState);
           const period = { from: new Date(from).toISOString(), to: new Date(to).toISOString() };
           const record = {
             pool,

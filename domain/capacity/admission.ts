@@ -3,7 +3,7 @@ import { pauseOn, type Pause } from '../controls/pause.ts';
 import { groupBy } from '../list.ts';
 import { covers } from './cool-downs.ts';
 import { leasesOf, placesOf, type Ledger, type Place } from './ledger.ts';
-import { capsOn, describeCap, shortages, Usage, type Cap, type Shortage } from './limits.ts';
+import { capsOn, describeCap, isUnder, shortages, Usage, type Cap, type Shortage } from './limits.ts';
 import type { Holding, Option, Policy, Request } from './messages.ts';
 import { choose } from './scarcity.ts';
 import type { Line, Wait } from './wait.ts';
@@ -151,9 +151,6 @@ export function admit(
     usage.hold(held);
   }
 }
-
-const isUnder = (cap: Cap, { accelerator, namespace }: Holding): boolean =>
-  accelerator === cap.accelerator && (cap.namespace === undefined || cap.namespace === namespace);
 
 const firstOf = <T>(items: Iterator<T, undefined>, count: number): T[] =>
   Array.from({ length: count }, () => items.next().value as T);

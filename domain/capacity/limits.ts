@@ -12,6 +12,11 @@ export interface Cap {
 export const describeCap = ({ namespace, accelerator, chips }: Cap): string =>
   `${namespace ? `namespace ${namespace}'s` : "the cluster's"} limit of ${chips} ${accelerator} chips`;
 
+export const isUnder = (
+  cap: Cap,
+  { accelerator, namespace }: Pick<Holding, 'accelerator' | 'namespace'>,
+): boolean => accelerator === cap.accelerator && (cap.namespace === undefined || cap.namespace === namespace);
+
 /** A namespace's own limit takes the place of the one for each namespace. */
 export function capsOn(limits: ChipLimit[], accelerator: string, namespace: string | undefined): Cap[] {
   const limitFor = (scope: string | undefined): number | undefined =>

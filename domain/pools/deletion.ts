@@ -14,6 +14,7 @@ import { isOurTaint } from '../tenants/isolation.ts';
 import { earliest, nextLook, timeOf } from '../time.ts';
 import { queueingOf, whyNeverFilled } from './flex-start.ts';
 import { graceEnds } from './grace.ts';
+import { runningAmong } from './guests.ts';
 import { isKept } from './node-marks.ts';
 import type { Observation, Occupant } from './observation.ts';
 import {
@@ -191,7 +192,7 @@ export function judge(deletion: Deletion, facts: PoolFacts): Verdict {
   const occupants = facts.occupants.filter(
     (occupant) => owner.state !== 'drained' && !(OVERRIDES.includes(reason) && isOwners(occupant)),
   );
-  const running = occupants.filter(({ pod }) => !isDeleting(pod));
+  const running = runningAmong(occupants);
   const isForced = BY_OPERATOR.includes(reason);
   const successor = isForced ? undefined : successorAmong(running, owner);
   if (successor && isWorkload(owner.id)) return { do: 'follow', owner: successor };

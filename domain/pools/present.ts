@@ -154,11 +154,8 @@ function decide(record: PoolRecord, facts: PoolFacts, fresh: boolean): Step {
       const { health } = record;
       // A pool that cannot be repaired still serves, as far as it can.
       if (deletion.reason === 'Degraded' && health?.degraded && !isBrief(hold)) {
-        const again = Math.min(
-          LOOK_AT_MOST_AFTER,
-          Math.max(1000, Math.round((now - health.degraded.since) / 4)),
-        );
-        const step = act({ phase: 'Ready', existing }, { do: 'wait', until: now + again }, marksFor(facts));
+        const again = nextLook(health.degraded.since, now, 1000, LOOK_AT_MOST_AFTER);
+        const step = act({ phase: 'Ready', existing }, { do: 'wait', until: again }, marksFor(facts));
         const degraded = { ...health.degraded, unrepaired: describeHold(hold) };
         return { ...step, record: { ...step.record, health: { ...health, degraded } } };
       }

@@ -1,7 +1,7 @@
 // When a degraded pool is replaced, and the rule that no pool is given up for one that cannot be made.
 import { backoff } from '../backoff.ts';
 import { describeScope, isCooling } from '../capacity/cool-downs.ts';
-import { describeCap } from '../capacity/limits.ts';
+import { describeCap, isUnder } from '../capacity/limits.ts';
 import { describePause, pauseOn, type Machines } from '../controls/pause.ts';
 import { isWorkload } from '../owner.ts';
 import { describeOffering, type PoolShape } from '../pool.ts';
@@ -80,13 +80,8 @@ export function whyNoReplacement(
   if (pause) return describePause(pause);
   if (!isUsable && reason !== 'Interrupted') return undefined;
 
-  const { accelerator, namespace } = machinesOf(existing.pool, facts);
-  const passed = limits.find(
-    (cap) =>
-      cap.accelerator === accelerator &&
-      (cap.namespace === undefined || cap.namespace === namespace) &&
-      cap.used > cap.chips,
-  );
+  const machines = machinesOf(existing.pool, facts);
+  const passed = limits.find((cap) => isUnder(cap, machines) && cap.used > cap.chips);
   if (passed) return `${passed.used} chips are held under ${describeCap(passed)}`;
 
   const scarce = coolDowns.filter(({ cause }) => cause !== 'Interruption');

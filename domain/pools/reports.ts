@@ -27,7 +27,12 @@ export function withReports(step: Step, seen: Observation, { now, clusterUid }: 
   const generation = nextGeneration(record.generation, now);
 
   const lease = leaseReport(record, seen);
-  if (lease && digest(lease) !== reported.lease) {
+  const told = {
+    status: digest([state, spec?.generation, record.health?.degraded]),
+    lease: lease && digest(lease),
+    state: digest(state),
+  };
+  if (lease && told.lease !== reported.lease) {
     // Absence is only as new as the read that showed it.
     const asOf = lease.holding ? generation : record.generation;
     effects.push({ kind: 'news', news: { kind: 'report', pool: name, generation: asOf, ...lease } });
@@ -35,9 +40,8 @@ export function withReports(step: Step, seen: Observation, { now, clusterUid }: 
 
   // A report would only start the workflow of an owner that has ended, so that one gets answers alone.
   const listens = owner?.state !== 'finished';
-  const status = digest([state, spec?.generation, record.health?.degraded]);
-  if (status !== reported.status) {
-    const repeat = digest(state) === reported.state;
+  if (told.status !== reported.status) {
+    const repeat = told.state === reported.state;
     effects.push(...eventFor(record).map((event) => ({ ...event, repeat })));
     const ownership = 'existing' in state ? ownershipOf(state.existing.pool, clusterUid) : undefined;
     const isFirstOwner = ownership?.ours && sameOwner(ownership.owner, owner?.id);
@@ -48,7 +52,6 @@ export function withReports(step: Step, seen: Observation, { now, clusterUid }: 
         report: reportOf(record, generation, isFirstOwner ? ownership.job : undefined),
       });
   }
-  const told = { status, lease: lease && digest(lease), state: digest(state) };
   return {
     ...step,
     effects,

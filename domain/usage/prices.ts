@@ -2,10 +2,11 @@
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { describeIssues } from '../planning/shape-errors.ts';
+import { CAPACITY_TYPES } from '../protocol.ts';
 import type { Use } from './span.ts';
 
 const price = z.number().min(0);
-const byCapacity = z.partialRecord(z.enum(['reserved', 'spot', 'flex-start', 'on-demand']), price);
+const byCapacity = z.partialRecord(z.enum(CAPACITY_TYPES), price);
 const schema = z.record(
   z.string(),
   z.union(

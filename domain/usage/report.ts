@@ -5,7 +5,7 @@ import {
   chipHoursIn,
   namespaceIn,
   NO_HOURS,
-  USE_STATES,
+  totalOf,
   type ChipHours,
   type Span,
   type UseState,
@@ -43,8 +43,7 @@ export function rowOf(spans: Span[], { since, until }: Period, prices?: Prices):
     hours[span.state] += chipHours;
     if (prices && chipHours > 0) cost += chipHours * (priceOf(prices, span) ?? NaN);
   }
-  const chipHours = USE_STATES.reduce((sum, state) => sum + hours[state], 0);
-  return { chipHours, ...hours, ...(!Number.isNaN(cost) && { cost }) };
+  return { chipHours: totalOf(hours), ...hours, ...(!Number.isNaN(cost) && { cost }) };
 }
 
 /** One row for each combination that has used anything, in the order of their names. */

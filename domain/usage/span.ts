@@ -30,6 +30,8 @@ export type ChipHours = Record<UseState, number>;
 
 export const NO_HOURS: ChipHours = { busy: 0, starting: 0, idle: 0, warm: 0 };
 
+export const totalOf = (hours: ChipHours): number => USE_STATES.reduce((sum, state) => sum + hours[state], 0);
+
 /** Of the part of it that lies in that period. One that is open lasts to the period's end. */
 export const chipHoursIn = ({ chips, from, to = Infinity }: Span, since: number, until: number): number =>
   (chips * Math.max(0, Math.min(to, until) - Math.max(from, since))) / 3_600_000;

@@ -181,6 +181,9 @@ function templatesOf(attempt: Attempt, settings: Settings): GroupTemplate[] {
   });
 }
 
+const missingTemplateOf = ({ request, templates }: Attempt): { name?: string } | undefined =>
+  request?.spec.podSets.find((_, set) => !templates[set])?.podTemplateRef;
+
 function read(attempt: Attempt, _pods: Pod[], settings: Settings, now: number): Workload {
   const { request } = attempt;
   const withChips = templatesOf(attempt, settings).filter(({ groupAt }) =>
@@ -197,7 +200,7 @@ function read(attempt: Attempt, _pods: Pod[], settings: Settings, now: number): 
   };
   if (!request || hasEnded(request)) return outline;
 
-  const missing = request.spec.podSets.find((_, set) => !attempt.templates[set])?.podTemplateRef;
+  const missing = missingTemplateOf(attempt);
   const completeBy = outline.createdAt + TEMPLATES_COME_WITHIN;
   if (missing && now < completeBy) return { ...outline, lookAt: [completeBy] };
 
@@ -239,7 +242,7 @@ function whyNever(
   withChips: GroupTemplate[],
   settings: Settings,
 ): Refusal | undefined {
-  const missing = request.spec.podSets.find((_, set) => !attempt.templates[set])?.podTemplateRef;
+  const missing = missingTemplateOf(attempt);
   if (missing)
     return { reason: 'MissingPodTemplate', message: `there is no PodTemplate ${quote(missing.name ?? '')}` };
   if (attempt.hasRival)

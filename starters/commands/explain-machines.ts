@@ -1,6 +1,5 @@
 // What `explain` shows of a pool or a Node.
-import { directReader, type ClusterReader } from '../../activities/cluster/reader.ts';
-import { inParallel } from '../../activities/parallel.ts';
+import { directReader, podsOnNodes, type ClusterReader } from '../../activities/cluster/reader.ts';
 import type { PoolRow } from '../../domain/insight/overview.ts';
 import { isTrue, poolOf, qualifiedName, type Node } from '../../domain/kubernetes.ts';
 import { workloadKeyed } from '../../domain/owner.ts';
@@ -15,8 +14,7 @@ import type { Subject } from './explain-subject.ts';
 
 /** The pods that use these Nodes' accelerators. */
 export async function podsOn(cluster: ClusterReader, hosts: Node[]): Promise<string[]> {
-  const pods = await inParallel(hosts, ({ metadata }) => cluster.podsOn(metadata.name));
-  return pods.flat().map(({ metadata }) => qualifiedName(metadata));
+  return (await podsOnNodes(cluster, hosts)).map(({ metadata }) => qualifiedName(metadata));
 }
 
 function ownerOf({ name, owner = '' }: PoolRow): Address | undefined {

@@ -1,5 +1,6 @@
 import type { Messenger } from '../../activities/messenger.ts';
 import { KeepInput } from '../../domain/controls/edits.ts';
+import { keepPatch } from '../../domain/controls/stored.ts';
 import type { Settings } from '../../domain/settings/settings.ts';
 import * as messages from '../../workflows/messages.ts';
 import { Inventory } from '../inventory.ts';
@@ -29,7 +30,7 @@ export async function runKeep(
     (handle) => handle.signal(messages.keep, input),
     (memo) => (memo.kept?.includes(pool) ?? false) === kept,
   );
-  if (!saved && kept) return warnUnprotected({ [`keep.${pool}`]: 'true' }, settings);
+  if (!saved && kept) return warnUnprotected(keepPatch(pool, {}), settings);
   if (output === 'json') printJson({ cluster: settings.clusterId, pool, kept });
   else if (kept) print(`Pool ${pool} is protected, and billed, until \`poolwright keep --undo ${pool}\`.`);
   else print(`Pool ${pool} is no longer protected, and goes if nothing needs it.`);
