@@ -132,13 +132,16 @@ function cloudCounter(registry: Registry): Metrics['instrument'] {
     }
   }
 
-  return (cloud) => ({
+  // Every method is listed, by type, since one that is left out would silently not be called.
+  return (cloud): Required<Omit<Cloud, 'checks' | 'autoProvisioned'>> => ({
     getPool: (name) => counted('getPool', cloud.getPool(name)),
     listPools: () => counted('listPools', cloud.listPools()),
     checkCluster: () => counted('checkCluster', cloud.checkCluster()),
     createPool: (name, spec) => counted('createPool', cloud.createPool(name, spec)),
     deletePool: (name) => counted('deletePool', cloud.deletePool(name)),
+    acceleratorOf: async (machineType) => cloud.acceleratorOf?.(machineType),
     machineFault: async (name) => cloud.machineFault && counted('machineFault', cloud.machineFault(name)),
+    deletedAt: async (name) => cloud.deletedAt && counted('deletedAt', cloud.deletedAt(name)),
     isRepairing: async (name) =>
       cloud.isRepairing !== undefined && counted('isRepairing', cloud.isRepairing(name)),
     async finished(operations) {

@@ -42,6 +42,8 @@ export interface Cloud {
   machineFault?(name: string): Promise<Fault | undefined>;
   /** Whether the cloud's own repair of a host is under way, where the pool's state does not show that. */
   isRepairing?(name: string): Promise<boolean>;
+  /** When the latest delete of that name ended, whoever sent it, where the cloud keeps a record. */
+  deletedAt?(name: string): Promise<number | undefined>;
   /** For `doctor`: the permissions that we can do without, and what is lost with each. */
   checks?(): Promise<Check[]>;
   /** For `doctor`: the accelerators that the cloud makes pools for by itself, where its API tells. */

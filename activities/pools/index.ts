@@ -9,6 +9,7 @@ import type { NodeMarks } from '../../domain/pools/node-marks.ts';
 import type { Message, Operation, PoolRecord, Result } from '../../domain/pools/state.ts';
 import { statusOf, type PoolStatus } from '../../domain/pools/status.ts';
 import type { Effect, Step } from '../../domain/pools/step.ts';
+import { lacksEnd } from '../../domain/pools/usage.ts';
 import { nextGeneration } from '../../domain/protocol.ts';
 import type { Versions } from '../../domain/versions.ts';
 import { nodeClaims, nodes } from '../../kubernetes/resources.ts';
@@ -89,7 +90,9 @@ export function poolActivities(context: Context): PoolActivities {
     if (pool) return { kind: 'found', pool };
     // A missing cluster answers "not found" for every pool.
     await checkCluster();
-    return { kind: 'absent', generation };
+    // Only the bill needs it, so it holds nothing up.
+    const ended = lacksEnd(record) ? cloud.deletedAt?.(record.name).catch(() => undefined) : undefined;
+    return { kind: 'absent', generation, endedAt: await ended };
   }
 
   return {

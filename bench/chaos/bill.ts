@@ -2,12 +2,16 @@
 import { listPoolRuns } from '../../activities/usage.ts';
 import { groupBy } from '../../domain/list.ts';
 import { spansOf, type PoolRun } from '../../domain/usage/history.ts';
+import type { Life } from '../../sandbox/cloud/index.ts';
 import { CLUSTER_ID, type Sandbox } from '../../sandbox/sandbox.ts';
 import { eventually } from '../../sandbox/wait.ts';
 import type { Evidence } from './evidence.ts';
 
 /** A frozen or killed worker records a pool's end this late. */
 const RECORDED_WITHIN = 45_000;
+
+const chipSeconds = (periods: { chips: number; from: number; to?: number }[]): number =>
+  periods.reduce((sum, { chips, from, to = Date.now() }) => sum + (chips * (to - from)) / 1000, 0);
 
 /** Reads the record of usage before each loss of Temporal's database, and at the end. */
 export class Bill {
@@ -23,34 +27,26 @@ export class Bill {
     this.losses.push({ from: since - RECORDED_WITHIN, to: Date.now() });
   }
 
-  /** For the pools that no loss touched. The ledger does not say when a flex-start pool had its Nodes. */
+  /** For the names that no loss touched. The ledger does not say when a flex-start pool had its Nodes. */
   async compare(): Promise<Evidence['bill']> {
     await this.read();
-    const byPool = groupBy(spansOf(this.runs), ({ pool }) => pool);
-    return this.sandbox.cloud.ledger
-      .lives()
-      .flatMap(({ name, chips, acceptedAt, readyAt, goneAt, ...life }) => {
-        if (life.createdBy !== 'api' || life.capacityType === 'flex-start' || goneAt === undefined) return [];
-        if (this.losses.some(({ from, to }) => acceptedAt < to && goneAt > from)) return [];
-        const [before] = this.sandbox.cloud.ledger
-          .lives(name)
-          .filter((other) => other.acceptedAt < acceptedAt)
-          .slice(-1);
-        const [after] = this.sandbox.cloud.ledger
-          .lives(name)
-          .filter((other) => other.acceptedAt > acceptedAt);
-        // A span starts as its create call is sent, which is just before the cloud accepts it.
-        const [from, to] = [before ? acceptedAt - 1000 : 0, (after?.acceptedAt ?? Infinity) - 1000];
-        const own = (byPool.get(name) ?? []).filter((span) => span.from >= from && span.from < to);
-        return {
-          pool: name,
-          billed: readyAt ? (chips * (goneAt - acceptedAt)) / 1000 : 0,
-          reported: own.reduce(
-            (sum, span) => sum + (span.chips * ((span.to ?? Date.now()) - span.from)) / 1000,
-            0,
+    const spans = groupBy(spansOf(this.runs), ({ pool }) => pool);
+    const isComparable = ({ createdBy, capacityType, acceptedAt, goneAt }: Life): boolean =>
+      createdBy === 'api' &&
+      capacityType !== 'flex-start' &&
+      goneAt !== undefined &&
+      !this.losses.some(({ from, to }) => acceptedAt < to && goneAt > from);
+    return [...groupBy(this.sandbox.cloud.ledger.lives(), ({ name }) => name)]
+      .filter(([, lives]) => lives.every(isComparable))
+      .map(([pool, lives]) => ({
+        pool,
+        billed: chipSeconds(
+          lives.flatMap(({ chips, acceptedAt, readyAt, goneAt }) =>
+            readyAt ? { chips, from: acceptedAt, to: goneAt } : [],
           ),
-        };
-      });
+        ),
+        reported: chipSeconds(spans.get(pool) ?? []),
+      }));
   }
 
   private async read(): Promise<void> {

@@ -197,7 +197,7 @@ export type Message =
 /** What came of an action. */
 export type Result =
   | { kind: 'found'; pool: CloudPool }
-  | { kind: 'absent'; generation: number }
+  | { kind: 'absent'; generation: number; endedAt?: number }
   | { kind: 'queued'; generation: number; wait: Wait; shape: PoolShape; renewAt: number }
   | ({
       kind: 'accepted';

@@ -69,7 +69,7 @@ export function transition(
     case 'calledOff':
       return input.pool ? found(record, input.pool, env) : next({ read: 'due' });
     case 'absent':
-      return absent({ ...record, generation: input.generation });
+      return absent({ ...withDeleteEnd(record, input.endedAt), generation: input.generation });
 
     case 'queued': {
       const { generation, wait, shape, renewAt } = input;
@@ -119,11 +119,7 @@ export function transition(
 
     case 'settled': {
       const isDeleted = state.phase === 'Deleting' && !input.fault;
-      return settled(
-        isDeleted ? { ...record, usage: withDeleteEnd(record, input.endedAt) } : record,
-        input.fault,
-        env.now,
-      );
+      return settled(isDeleted ? withDeleteEnd(record, input.endedAt) : record, input.fault, env.now);
     }
     case 'unsettled': {
       if (!('operation' in state) || !state.operation) return next({});

@@ -48,8 +48,19 @@ export const withCreateCall = ({ usage }: PoolRecord, at: number): UsageRecord =
   life: { from: at, chipHours: NO_HOURS },
 });
 
-export const withDeleteEnd = ({ usage }: PoolRecord, endedAt: number | undefined): PoolRecord['usage'] =>
-  usage?.life ? { ...usage, life: { ...usage.life, endedAt } } : usage;
+/** An earlier end is that of a namesake. */
+export function withDeleteEnd(record: PoolRecord, endedAt: number | undefined): PoolRecord {
+  const { usage } = record;
+  if (!usage?.life || endedAt === undefined || endedAt < usage.life.from) return record;
+  return { ...record, usage: { ...usage, life: { ...usage.life, endedAt } } };
+}
+
+/** Whether, if the pool is gone, we missed the end of its delete. */
+export const lacksEnd = ({ state, usage }: PoolRecord): boolean =>
+  'existing' in state && usage?.life !== undefined && usage.life.endedAt === undefined;
+
+/** Until the cloud has taken the delete that withdraws it, a create may yet turn out to have succeeded. */
+const inCloud = (state: PoolState): PoolState => (state.phase === 'Deleting' && state.creating) || state;
 
 /** Closes the open span when the pool's use has changed, and opens the next. */
 export function withUsage(step: Step, seen: Observation, now: number): Step {
@@ -60,12 +71,13 @@ export function withUsage(step: Step, seen: Observation, now: number): Step {
     record: { ...record, usage: { ...usage, ...changes } },
     effects: [...step.effects, ...effects],
   });
-  const existing = existingOf(record.state);
+  const state = inCloud(record.state);
+  const existing = existingOf(state);
   if (!existing && record.read === 'due') return next();
 
   const closed = usage.spans.filter(({ to }) => to !== undefined);
   const known = usage.spans.find(({ to }) => to === undefined);
-  const use = useOf(record.state, seen, known);
+  const use = useOf(state, seen, known);
   if (keyOf(use) === keyOf(known)) return next(existing ? undefined : { life: undefined });
 
   // After a lost reply, only the pool's label tells when the create was.

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import type { Observation } from '../../domain/pools/observation.ts';
-import type { PoolRecord, PoolState } from '../../domain/pools/state.ts';
+import type { Creating, PoolRecord, PoolState } from '../../domain/pools/state.ts';
 import { withCreateCall, withDeleteEnd, withUsage } from '../../domain/pools/usage.ts';
 import { spansOf } from '../../domain/usage/history.ts';
 import { parsePrices } from '../../domain/usage/prices.ts';
@@ -54,7 +54,7 @@ describe("a pool's record of its usage", () => {
     life
       .at(5, { phase: 'Warm', existing: existing(), until: 0 })
       .at(6, { phase: 'Deleting', existing: existing() });
-    life.record.usage = withDeleteEnd(life.record, NOW + 7 * HOUR);
+    life.record = withDeleteEnd(withDeleteEnd(life.record, NOW + 7 * HOUR), NOW - HOUR);
     life.at(9, { phase: 'Gone' }).at(10, { phase: 'Gone' });
     assert.deepEqual(life.spans, [
       ['starting', 0, 1],
@@ -64,6 +64,18 @@ describe("a pool's record of its usage", () => {
       ['idle', 6, 7],
     ]);
     assert.deepEqual(life.ends, [{ starting: 4, idle: 8, busy: 12, warm: 4 }]);
+  });
+
+  it('keeps the start of a pool that turns out to be made as its create is about to be withdrawn', () => {
+    const unfinished = { ...existing('provisioning'), createFailed: true };
+    const life = new Life()
+      .at(0, CREATING, NO_NODES)
+      .at(1, { phase: 'Deleting', existing: unfinished, creating: CREATING as Creating })
+      .at(2, READY);
+    assert.deepEqual(life.spans, [
+      ['starting', 0, 2],
+      ['idle', 2, undefined],
+    ]);
   });
 
   it('has nothing for a create that fails', () => {

@@ -106,15 +106,18 @@ export class Gke implements Cloud {
     });
   }
 
-  /** A link may name the project by its number, and may go on to the Node. */
   async isRepairing(name: string): Promise<boolean> {
-    const target = `${this.cluster.slice(this.location.length)}/nodePools/${name}/`;
-    return [...(await this.listOperations()).values()].some(
-      ({ operationType, status, targetLink }) =>
-        (operationType === 'AUTO_REPAIR_NODES' || operationType === 'UPGRADE_NODES') &&
-        status !== 'DONE' &&
-        `${targetLink ?? ''}/`.includes(target),
+    return (await this.operationsOn(name)).some(
+      ({ operationType, status }) =>
+        (operationType === 'AUTO_REPAIR_NODES' || operationType === 'UPGRADE_NODES') && status !== 'DONE',
     );
+  }
+
+  async deletedAt(name: string): Promise<number | undefined> {
+    const ends = (await this.operationsOn(name))
+      .filter((operation) => operation.operationType === 'DELETE_NODE_POOL' && !operationFault(operation))
+      .flatMap(({ endTime }) => timeOf(endTime ?? undefined) ?? []);
+    return ends.length > 0 ? Math.max(...ends) : undefined;
   }
 
   async checks(): Promise<Check[]> {
@@ -144,6 +147,13 @@ export class Gke implements Cloud {
   private async listOperations(): Promise<Map<string, GkeOperation>> {
     const { operations } = await answer(this.client.listOperations({ parent: this.location }, once()));
     return new Map(operations?.map((operation) => [operation.name ?? '', operation]));
+  }
+
+  /** A link may name the project by its number, and may go on to the Node. */
+  private async operationsOn(pool: string): Promise<GkeOperation[]> {
+    const target = `${this.cluster.slice(this.location.length)}/nodePools/${pool}/`;
+    const all = [...(await this.listOperations()).values()];
+    return all.filter(({ targetLink }) => `${targetLink ?? ''}/`.includes(target));
   }
 
   /** Best effort: when this is wrong, the refusal of the next create puts it right. */

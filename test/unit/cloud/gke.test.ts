@@ -149,6 +149,20 @@ describe('the GKE provider', () => {
     });
   });
 
+  it('knows when the latest delete of a name ended, and of no other name', async () => {
+    const { cloud, faults } = await start();
+    const deleted = async () => waitFor(cloud, await cloud.deletePool('a'));
+    await waitFor(cloud, await cloud.createPool('a', gkeGpus));
+    faults.failOperation({ verb: 'delete', times: 1 });
+    assert.ok((await deleted()).fault);
+    assert.equal(await cloud.deletedAt!('a'), undefined);
+    await deleted();
+    await waitFor(cloud, await cloud.createPool('a', gkeGpus));
+    const { endedAt } = await deleted();
+    assert.ok(endedAt);
+    assert.deepEqual([await cloud.deletedAt!('a'), await cloud.deletedAt!('ab')], [endedAt, undefined]);
+  });
+
   it('takes a used-up reservation for a stockout', async () => {
     const { cloud, capacity } = await start();
     capacity.addReservation({ name: reserved.offering.reservation!, nodes: 3 });
