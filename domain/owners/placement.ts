@@ -229,7 +229,8 @@ function contend(slices: Slices, seen: LiveObservation, since: number): Move {
   const notBefore = now + Math.round((timeout * (1 + seen.random)) / 2);
   return {
     ...giveAllBack(slices, seen, `${waited} and tries again at ${clockTime(notBefore)}.`, { notBefore }),
-    news,
+    // It stays a rival, or the one that it steps back for would give up while the slices change hands.
+    news: [{ kind: 'contending', contender: { ...self, until: notBefore + timeout } }],
   };
 }
 

@@ -175,12 +175,12 @@ describe('a JobSet that is short of slices', () => {
     ],
   ]);
 
-  it('backs off with jitter when it has one zone', () => {
+  it('backs off with jitter when it has one zone, and stays a rival until it has had its next turn', () => {
     const { placement, news, outcome } = play({ ...half, zones: 'a' });
     assert.deepEqual([outcome, placement.notBefore], [['a', ...RELEASED], NOW + 0.75 * 15 * MINUTE]);
     assert.deepEqual(
-      news.map(({ kind }) => kind),
-      ['contending'],
+      news.map((each) => each.kind === 'contending' && each.contender.until),
+      [NOW + 1.75 * 15 * MINUTE],
     );
     assert.deepEqual(
       [isMoving({ placement, pools: [] }, NOW), isMoving({ placement, pools: [] }, ago(-15))],
