@@ -116,7 +116,11 @@ export function leaks(evidence: Evidence): string[] {
       taints.filter((key) => OUR_TAINT.test(key)).map((key) => `taint ${key} on Node ${name}`),
     ),
     ...finalizers.map(({ object, finalizer }) => `finalizer ${finalizer} on ${object}`),
-    ...workflows.filter(({ type }) => !STANDING_WORKFLOWS.includes(type)).map(({ id }) => `workflow ${id}`),
+    ...workflows
+      .filter(({ type }) => !STANDING_WORKFLOWS.includes(type))
+      .map(
+        ({ id, status }) => `workflow ${id}${status ? `, with the status ${JSON.stringify(status)}` : ''}`,
+      ),
   ];
 }
 

@@ -75,7 +75,8 @@ export interface Remains {
   nodes: { name: string; pool?: string; taints: string[] }[];
   /** Objects that have a finalizer, with its name. */
   finalizers: { object: string; finalizer: string }[];
-  workflows: { type: string; id: string }[];
+  /** `status` is only for whoever traces a leak. */
+  workflows: { type: string; id: string; status?: unknown }[];
 }
 
 export interface Evidence {

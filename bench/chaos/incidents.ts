@@ -17,7 +17,7 @@ import type { Stage } from './stage.ts';
 const REPLACED_WITHIN = 30_000;
 
 /** Resolves to what ends it. */
-type Incident = (stage: Stage, dice: Dice, pool: string) => Promise<(() => Promise<void>) | undefined>;
+type Incident = (stage: Stage, dice: Dice, life: Life) => Promise<(() => Promise<void>) | undefined>;
 
 const staying =
   (incident: Incident): HostileTenant =>
@@ -37,7 +37,7 @@ const staying =
 
     const life: Life | undefined = cloud.ledger.lives((pool) => pool.startsWith(`${name}-`)).at(-1);
     if (life && life.deleteAcceptedAt === undefined) {
-      const end = await incident(stage, dice, life.name);
+      const end = await incident(stage, dice, life);
       for (const until = Date.now() + REPLACED_WITHIN; life.goneAt === undefined && Date.now() < until;)
         await dice.wait(200, 200);
       stage.say(`${life.name} ${life.goneAt === undefined ? 'has stayed' : 'has gone'} after its incident`);
@@ -46,20 +46,29 @@ const staying =
     if (await runs()) await eventually(() => completeJobSet(kube, jobSet));
   };
 
-const breaking: Incident = async ({ sandbox: { cloud } }, dice, pool) => {
-  const host = dice.pick(cloud.pool(pool)?.nodes ?? []);
+const breaking: Incident = async ({ sandbox: { cloud } }, dice, { name }) => {
+  const host = dice.pick(cloud.pool(name)?.nodes ?? []);
   return host ? cloud.breakHost(host, dice.pick(['not-ready', 'missing', 'chips'])) : undefined;
 };
 
-const requesting: Incident = async (stage, dice, pool) => {
+const requesting: Incident = async (stage, dice, life) => {
   const { temporal } = stage.sandbox;
+  const { name: pool } = life;
   const request = dice.pick(['replace', 'delete']);
-  stage.requests.push({ pool, at: Date.now() });
   const handle = temporal.workflow.getHandle(`${CLUSTER_ID}/nodePool/${pool}`);
-  const answer = await temporal
-    .withDeadline(Date.now() + 10_000, () => handle.executeUpdate<string, []>(request))
-    .catch((error: unknown) => messageOf((error as Error).cause ?? error));
-  stage.say(`${request} ${pool}: ${answer}`);
+  // Its pods can run before its workflow has seen the create end, and until then it refuses.
+  const until = Date.now() + REPLACED_WITHIN;
+  while (Date.now() < until && life.deleteAcceptedAt === undefined) {
+    stage.requests.push({ pool, at: Date.now() });
+    try {
+      const ask = (): Promise<string> => handle.executeUpdate<string, []>(request);
+      stage.say(`${request} ${pool}: ${await temporal.withDeadline(Date.now() + 10_000, ask)}`);
+      break;
+    } catch (error) {
+      stage.say(`${request} ${pool}: ${messageOf((error as Error).cause ?? error)}`);
+      await dice.wait(1000, 3000);
+    }
+  }
   return undefined;
 };
 

@@ -164,8 +164,8 @@ export class Witness {
       }
     }
     const query = `ExecutionStatus = "Running" AND WorkflowId STARTS_WITH "${CLUSTER_ID}/"`;
-    for await (const { type, workflowId } of temporal.workflow.list({ query })) {
-      remains.workflows.push({ type, id: workflowId });
+    for await (const { type, workflowId, memo } of temporal.workflow.list({ query })) {
+      remains.workflows.push({ type, id: workflowId, status: memo?.status });
     }
     return remains;
   }
