@@ -54,11 +54,6 @@ export class Watch<T extends KubeObject, Digest> {
     return [...this.digests.values()];
   }
 
-  /** Reports every digest as new, for a listener that has lost what it was told. */
-  replay(): void {
-    for (const digest of this.values()) this.options.onChange(digest, undefined);
-  }
-
   async run(signal: AbortSignal): Promise<void> {
     for (let failures = 0; !signal.aborted;) {
       try {

@@ -29,6 +29,9 @@ interface Checkpoint extends RunId {
   at: number;
 }
 
+/** Why a worker stops polling. After a loss, the workflows that it has cached may be ahead of their histories. */
+export type RoundEnd = 'stop' | 'format' | 'loss';
+
 /**
  * Keeps in Temporal what a worker needs there. The history of `capacity` only ever grows. When it does not, Temporal
  * has lost or restored its database, or an operator has ended or reset the workflow, and messages may be lost.
@@ -37,9 +40,14 @@ export class Recovery {
   /** Whether Temporal answered the latest check, with everything in place. */
   ready = false;
   private checkpoint?: Checkpoint;
-  private todo?: 'setUp' | 'recover' = 'setUp';
+  private todo?: 'setUp' | 'recover';
 
-  constructor(private readonly context: Context) {}
+  constructor(
+    private readonly context: Context,
+    after?: RoundEnd,
+  ) {
+    this.todo = after === 'loss' ? 'recover' : 'setUp';
+  }
 
   /** Comes before any other write of the worker's in Temporal, so that no loss can go unnoticed. */
   async prepare(): Promise<void> {
@@ -54,8 +62,8 @@ export class Recovery {
     this.checkpoint = checkpoint;
   }
 
-  /** Resolves on `stop`, or when `capacity` turns out to belong to workers of another format. */
-  async keep(onLoss: () => void, stop: AbortSignal): Promise<void> {
+  /** Resolves on `stop`, on a loss, or when `capacity` turns out to belong to workers of another format. */
+  async keep(stop: AbortSignal): Promise<RoundEnd> {
     const { messenger, log, meter } = this.context;
     for (let checks = 0; !stop.aborted; checks++) {
       try {
@@ -63,17 +71,15 @@ export class Recovery {
         const format = run?.format ?? FORMAT;
         if (format < FORMAT || (format > FORMAT && run?.open)) {
           log.warn({ format }, 'The capacity workflow has another format; this worker stops polling');
-          return;
+          return 'format';
         }
         if (!(await messenger.withDeadline(() => this.advanceTo(run)))) {
           log.warn(
             'The capacity workflow was ended, reset, lost or restored; rebuilding our workflows from the cluster and the cloud',
           );
-          this.todo = 'recover';
-          this.checkpoint = undefined;
-          await this.prepare();
+          this.ready = false;
           meter.rebuilt();
-          onLoss();
+          return 'loss';
         }
         if (this.todo) await this.setUp();
         if (this.todo === 'recover') await this.wakeAll();
@@ -86,6 +92,7 @@ export class Recovery {
       }
       await sleep(this.ready ? CHECK_INTERVAL : 1000, undefined, { signal: stop }).catch(() => undefined);
     }
+    return 'stop';
   }
 
   private async setUp(): Promise<void> {

@@ -14,8 +14,6 @@ import { addTolerations } from './tolerations.ts';
 export interface Watches {
   /** Every kind that the cluster serves is being followed. */
   ready: () => boolean;
-  /** Signals everything again, for a Temporal that has forgotten it. */
-  replay: () => void;
   stopped: Promise<unknown>;
 }
 
@@ -65,10 +63,6 @@ export function startWatches(context: Context, stop: AbortSignal): Watches {
 
   return {
     ready,
-    replay() {
-      for (const { watch } of cache.stores) watch.replay();
-      void catchUp();
-    },
     stopped: Promise.all(cache.stores.map(({ watch }) => watch.run(stop))),
   };
 }

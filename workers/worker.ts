@@ -16,7 +16,7 @@ import { nearMisses } from '../domain/settings/near-misses.ts';
 import type { Settings } from '../domain/settings/settings.ts';
 import { awaitHandOver } from '../starters/hand-over.ts';
 import { rebuildFailingRuns } from '../starters/rebuild.ts';
-import { Recovery } from '../starters/recovery.ts';
+import { Recovery, type RoundEnd } from '../starters/recovery.ts';
 import { startWatches } from '../starters/watches.ts';
 import { BUNDLE_PATH } from './bundle.ts';
 import { temporalConfig } from './connect.ts';
@@ -74,12 +74,13 @@ export async function runWorker(flags: WorkerFlags, settings: Settings): Promise
       meter: metrics.meter,
     };
 
-    // A second round follows a rollback or an upgrade by other workers, or the restore of an older backup.
+    // Another round, with empty caches, follows a loss of history, or a rollback or an upgrade by other workers.
+    let ended: RoundEnd | undefined;
     while (!stop.aborted) {
       await awaitHandOver(parts, (reason) => (whyNotReady = () => reason), stop);
       const context = createContext(parts);
       metrics.attach(context);
-      const recovery = new Recovery(context);
+      const recovery = new Recovery(context, ended);
       await patiently('Temporal', () => recovery.prepare());
       const worker = await createWorker(context, connection, temporal.namespace);
       const superseded = new AbortController();
@@ -101,10 +102,10 @@ export async function runWorker(flags: WorkerFlags, settings: Settings): Promise
         },
         'Worker started',
       );
-      await worker.runUntil(
+      [ended] = await worker.runUntil(
         Promise.all([
+          recovery.keep(until).finally(() => superseded.abort()),
           watches.stopped,
-          recovery.keep(watches.replay, until).then(() => superseded.abort()),
           rebuildFailingRuns(context, () => failedWorkflowTasks(sdkMetricsUrl), until),
         ]),
       );
@@ -136,8 +137,8 @@ function createWorker(context: Context, connection: NativeConnection, namespace:
     maxCachedWorkflows: 300,
     // How long work waits for a worker that has died before another takes it.
     stickyQueueScheduleToStartTimeout: '5 seconds',
+    // Waits are then cancelled. Every call has a deadline of its own, so nothing has to be forced.
     shutdownGraceTime: '2 seconds',
-    shutdownForceTime: '20 seconds',
   });
 }
 

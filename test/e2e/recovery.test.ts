@@ -88,6 +88,30 @@ describe('a worker repairs what is in Temporal', () => {
       });
     });
 
+    it('forgets the workflows that it had cached, which are ahead of a restored history', async () => {
+      const ahead = poolAt('ahead');
+      const length = async () => (await rig.workflow(ahead).describe()).historyLength;
+      const { firstExecutionRunId: runId } = await startManual('ahead');
+      await untilPhase(ahead, 'Ready');
+      const backup = await rig.sandbox.backUpTemporal();
+      for (const goal = (await length()) + 60; (await length()) < goal;) {
+        await rig.workflow(ahead).signal('changed');
+        await rig.workflow(ahead).query('status');
+      }
+      await signalOften(2);
+      await assertNoticed(() => rig.sandbox.restartTemporal({ restore: backup }));
+
+      await rig.workflow(ahead).signal('release');
+      // With no query, which would drop the run from the cache.
+      await until(() => rig.sandbox.cloud.pool('ahead') === undefined);
+      const { events } = await rig.workflow(ahead).fetchHistory();
+      assert.equal((await runOf(ahead)).runId, runId);
+      assert.deepEqual(
+        events!.filter((event) => event.workflowTaskFailedEventAttributes),
+        [],
+      );
+    });
+
     it('notices a reset of capacity', () =>
       assertNoticed(async () => {
         const { events } = await rig.workflow(capacityAt).fetchHistory();
