@@ -11,7 +11,10 @@ import { endOf, isFinished, mayStart, nextStatus } from './status.ts';
 
 const CONTROLLER_NAME = 'jobset.sigs.k8s.io/jobset-controller';
 
-/** Plays the JobSet controller. The Jobs that it makes are run by the real Job controller. */
+/**
+ * Plays the JobSet controller. The Jobs that it makes are run by the real Job controller. It ignores failure
+ * policy rules, the restart strategy, the coordinator and the headless Service, and only the schema validates.
+ */
 export function runJobSetController(context: ControllerContext): void {
   const enqueue = workQueue(context, async (key) => {
     const jobSet = allJobSets.get(key);

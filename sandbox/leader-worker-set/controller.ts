@@ -37,7 +37,13 @@ const setKeyOf = ({ metadata }: KubeObject): string =>
 const controls = (owner: KubeObject, object: KubeObject): boolean =>
   controllerOf(object)?.uid === owner.metadata.uid;
 
-/** Plays the LeaderWorkerSet controller. The real StatefulSet controller makes the pods. */
+/**
+ * Plays the LeaderWorkerSet controller, after kubernetes-sigs/lws at 060ab4d. The real StatefulSet controller
+ * makes the pods, and replaces one leader at a time unless the gate MaxUnavailableStatefulSet is on.
+ *
+ * It leaves out Services, `networkConfig`, volume claim templates, gang scheduling, environment variables, the
+ * webhook for the set itself, and ControllerRevisions, so `template-revision-hash` has other values.
+ */
 export function runLeaderWorkerSetController(context: ControllerContext): void {
   const { kube } = context;
   const revisionsBySet = new Map<string, Revisions>();

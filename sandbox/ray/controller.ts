@@ -11,7 +11,13 @@ import { admitted } from './tpu-webhook.ts';
 
 const CONTROLLER_NAME = 'ray.io/kuberay-operator';
 
-/** Plays KubeRay's RayCluster controller, and the TPU webhook that sees its pods. */
+/**
+ * Plays KubeRay's RayCluster controller, and the TPU webhook that sees its pods, after ray-project/kuberay at
+ * feeaf72 and ai-on-gke/kuberay-tpu-webhook at ef658db. The head needs an untainted Node: see `registerNode`.
+ *
+ * It leaves out RayJob, RayService, Services, the autoscaler, upgrade strategies, and pods' environment, host
+ * names and annotations. Workers are Ready without a head, and `numOfHosts` need not fit the topology.
+ */
 export function runRayClusterController(context: ControllerContext): void {
   const enqueue = workQueue(context, async (key) => {
     const cluster = clusters.get(key);

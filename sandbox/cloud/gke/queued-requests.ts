@@ -10,7 +10,10 @@ import { devicesAsked, fits, templateOf } from './node-template.ts';
 const CLASS = 'queued-provisioning.gke.io';
 const QUEUED = { key: 'cloud.google.com/gke-queued', operator: 'Exists' };
 
-/** GKE's answers to requests of its own class. It makes no pool, and fills a queued one that fits. */
+/**
+ * GKE's answers to requests of its own class. It makes no pool, and fills a queued one that fits. Unlike on
+ * GKE, requests neither fail nor expire.
+ */
 export class QueuedRequests {
   private readonly all: ReadonlyMap<string, ProvisioningRequest>;
   private readonly accepted = new Map<string, { pool: Pool; nodes: number; filled?: boolean }>();
