@@ -1,5 +1,5 @@
 # Temporal and one worker on this machine, serving the cluster of your kubeconfig.
-# docs/install-gke.md and docs/install-aks.md say what goes in poolwright.env.
+# docs/deployment.md says how to write the kubeconfig and poolwright.env.
 name: poolwright
 
 services:

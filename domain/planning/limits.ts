@@ -1,4 +1,4 @@
-// The limits on what users write. `plan` and the worker share them, and docs/limits.md states them.
+// The limits on what users write. `plan` and the worker share them, and docs/limits.md points here.
 import type { NodeClaim, Requirement } from '../kubernetes.ts';
 import { KEEP_WARM } from '../labels.ts';
 import { splitList } from '../list.ts';
