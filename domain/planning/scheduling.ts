@@ -1,10 +1,10 @@
-import { type Labels, type PodSpec, type Taint, tolerates } from '../kubernetes.ts';
+import { type PodSpec, type Taint, tolerates } from '../kubernetes.ts';
 import type { PoolShape } from '../pool.ts';
 import type { PoolDefaults } from '../settings/settings.ts';
 import * as keys from './keys.ts';
 import { isSystemKey, type KnownLabels, nodeLabelsOf, REGION_KEYS } from './node-labels.ts';
 import { quote, refuse } from './refusal.ts';
-import { describeRequirement, unmetRequirement, valuesNamed } from './requirements.ts';
+import { alternativesOf, describeRequirement, unmetRequirement, valuesNamed } from './requirements.ts';
 
 export const CAPACITY_KEYS = [
   keys.SPOT,
@@ -87,16 +87,18 @@ export function whyNotExclusive(shape: PoolShape, key: string | undefined): stri
   return mayHave ? undefined : `exclusive-topology is ${quote(key)}, and the pool's Nodes have no such label`;
 }
 
-/** Refuses a pod that selects one existing pool or Node by any of these labels. */
-export function refusePinned(nodeSelector: Labels, pinning: string[]): void {
-  for (const key of pinning) {
-    const pinned = nodeSelector[key];
-    if (pinned === undefined) continue;
-    refuse(
-      'Pinned',
-      `${key} pins the pod to ${quote(pinned)}, so it could not run on a new pool; remove the selector`,
-    );
-  }
+/** Refuses a pod that can run only on pools or Nodes that it names by any of these labels. */
+export function refusePinned(spec: PodSpec, pinning: string[]): void {
+  const pins = alternativesOf(spec).map((requirements) =>
+    requirements.find(({ key, operator }) => operator === 'In' && pinning.includes(key)),
+  );
+  const [pin] = pins;
+  if (!pin || pins.includes(undefined)) return;
+  const never = 'so it could not run on a new pool';
+  const selected = spec.nodeSelector?.[pin.key];
+  if (selected === undefined)
+    refuse('NoUsableOffering', `the pod requires ${describeRequirement(pin)}, ${never}`);
+  refuse('Pinned', `${pin.key} pins the pod to ${quote(selected)}, ${never}; remove the selector`);
 }
 
 const STANDARD = new Map([

@@ -76,7 +76,7 @@ export function groupPools(group: PodGroup, context: PlanContext): PoolSpec[] {
 }
 
 function refuseUnsupported({ pod: { spec }, wishes }: PodGroup, { resourceTypes }: PoolDefaults): void {
-  refusePinned(spec.nodeSelector ?? {}, [keys.HOSTNAME]);
+  refusePinned(spec, [keys.HOSTNAME]);
   if (tpusRequested(spec, resourceTypes) > 0)
     refuse(
       'NoMachineFits',

@@ -39,7 +39,7 @@ export function groupPools(group: PodGroup, context: PlanContext): PoolSpec[] {
     wishes,
     size,
   } = group;
-  refusePinned(spec.nodeSelector ?? {}, [GKE_POOL, keys.HOSTNAME]);
+  refusePinned(spec, [GKE_POOL, keys.HOSTNAME]);
 
   const poolClass = classOf(group, context.settings);
   const defaults = withWishes(withClassDefaults(context.settings.defaults, poolClass), wishes);

@@ -183,6 +183,14 @@ const REFUSALS: Record<string, [string, Ask, RegExp][]> = {
       /hostname = "n1"/,
     ],
     [
+      'affinity to a pool, ahead of any fault in its hardware',
+      {
+        tpu: ['unknown', '4x4', 4],
+        affinity: [[{ key: cgc('gke-nodepool'), operator: 'In', values: ['mine'] }]],
+      },
+      /gke-nodepool = "mine", so it could not run on a new pool/,
+    ],
+    [
       'one H100 on demand',
       { gpu: ['nvidia-h100-80gb', 1] },
       /a3-highgpu-1g only as spot or flex-start \(as on-demand it sells 8 GPUs on a3-highgpu-8g\)/,
