@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { decode } from '../activities/inheritance/past-run.ts';
 import { inParallel } from '../activities/parallel.ts';
 import { clusterRuns, latestRun, newestFirst, type Cluster, type Run } from '../activities/runs.ts';
-import type { FailingRun } from '../domain/insight/failing.ts';
+import type { FailingRun, FailingRuns } from '../domain/insight/failing.ts';
 
 const ATTEMPTS = 3;
 const TIME_LIMIT = 10_000;
@@ -37,17 +37,20 @@ export async function taskFailure(client: Client, run: Run): Promise<{ error?: s
 }
 
 /** Runs that keep failing their task, or were rebuilt in the last hour. It looks at as many as time allows. */
-export function failingRuns(client: Client, cluster: Cluster): Promise<FailingRun[]> {
+export function failingRuns(client: Client, cluster: Cluster): Promise<FailingRuns> {
   const deadline = Date.now() + TIME_LIMIT;
+  let unchecked: number | undefined;
 
   async function errorOf(workflowId: string): Promise<string | undefined> {
     try {
-      const run = Date.now() < deadline ? await latestRun(client, workflowId) : undefined;
+      if (Date.now() >= deadline) throw new Error('Out of time');
+      const run = await latestRun(client, workflowId);
       const failure = run && (await taskFailure(client, run));
       return failure?.repeated ? failure.error : undefined;
     } catch (error) {
-      if (Date.now() >= deadline - GRACE) return undefined;
-      throw error;
+      if (Date.now() < deadline - GRACE) throw error;
+      unchecked = (unchecked ?? 0) + 1;
+      return undefined;
     }
   }
 
@@ -63,6 +66,6 @@ export function failingRuns(client: Client, cluster: Cluster): Promise<FailingRu
       const rebuilt = recentRebuild(run);
       return rebuilt ? [{ workflowId, error: rebuilt.error, rebuiltAt: rebuilt.at }] : [];
     });
-    return found.flat();
+    return { failing: found.flat(), unchecked };
   });
 }

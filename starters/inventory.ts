@@ -8,7 +8,7 @@ import {
 } from '@temporalio/client';
 import { listRunning, runningNames } from '../activities/running.ts';
 import { latestRun } from '../activities/runs.ts';
-import type { FailingRun } from '../domain/insight/failing.ts';
+import type { FailingRuns } from '../domain/insight/failing.ts';
 import { capacityIn, drainStatusIn, poolListingIn, type CapacityMemo } from '../domain/insight/memos.ts';
 import type { CollectorState, DrainListing } from '../domain/insight/overview.ts';
 import type { PoolListing } from '../domain/insight/pools.ts';
@@ -94,7 +94,7 @@ export class Inventory {
   }
 
   /** One call for each running workflow. */
-  failing(): Promise<FailingRun[]> {
+  failing(): Promise<FailingRuns> {
     return failingRuns(this.client, this.settings);
   }
 

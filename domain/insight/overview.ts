@@ -6,7 +6,7 @@ import { createdAtOf } from '../ownership.ts';
 import { chipsOf, describeShape, type CloudPool } from '../pool.ts';
 import { userOf } from '../pools/node-marks.ts';
 import type { PoolPhase } from '../protocol.ts';
-import type { FailingRun } from './failing.ts';
+import type { FailingRuns } from './failing.ts';
 import { chipsHeld, type PoolListing } from './pools.ts';
 
 const HOUR = 3_600_000;
@@ -43,14 +43,12 @@ export interface PoolFilter {
 }
 
 /** What `poolwright status` shows. Without a worker, only the lists are known. */
-export interface Overview extends Partial<
-  Pick<CapacityStatus, 'paused' | 'pauses' | 'coolDowns' | 'limits'>
-> {
+export interface Overview
+  extends FailingRuns, Partial<Pick<CapacityStatus, 'paused' | 'pauses' | 'coolDowns' | 'limits'>> {
   cluster: string;
   workerAnswers: boolean;
   pools: PoolRow[];
   drains: DrainListing[];
-  failing: FailingRun[];
   collector?: CollectorState;
   /** Why the cloud could not be asked for pools that have no workflow. */
   cloudError?: string;

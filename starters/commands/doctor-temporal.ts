@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import { messageOf } from '../../domain/errors.ts';
 import { failed, ok, skipped, warning, type Check } from '../../domain/insight/check.ts';
-import { describeFailing } from '../../domain/insight/failing.ts';
+import { describeFailing, describeUnchecked } from '../../domain/insight/failing.ts';
 import { checkServerVersion } from '../../domain/insight/server-version.ts';
 import { nameSome } from '../../domain/list.ts';
 import type { Settings } from '../../domain/settings/settings.ts';
@@ -72,9 +72,8 @@ async function checkWorkers(inventory: Inventory, settings: Settings): Promise<C
 async function checkWorkflows(inventory: Inventory): Promise<Check[]> {
   const name = 'Workflows';
   try {
-    const runs = await inventory.failing();
-    if (runs.length === 0) return [ok(name, 'None was found to keep failing its task.')];
-    return runs.map((run) =>
+    const { failing, unchecked } = await inventory.failing();
+    const checks = failing.map((run) =>
       run.rebuiltAt === undefined
         ? failed(
             name,
@@ -83,6 +82,9 @@ async function checkWorkflows(inventory: Inventory): Promise<Check[]> {
           )
         : warning(name, describeFailing(run), 'Nothing, unless it recurs. Then report the error.'),
     );
+    if (unchecked)
+      checks.push(warning(name, describeUnchecked(unchecked), "Look for failed tasks in the workers' logs."));
+    return checks.length > 0 ? checks : [ok(name, 'None was found to keep failing its task.')];
   } catch (error) {
     return [failed(name, messageOf(error), 'Let these credentials list and describe workflows.')];
   }

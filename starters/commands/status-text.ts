@@ -1,5 +1,5 @@
 import { describePause, type Pause } from '../../domain/controls/pause.ts';
-import { describeFailing } from '../../domain/insight/failing.ts';
+import { describeFailing, describeUnchecked } from '../../domain/insight/failing.ts';
 import { isStuck, type CollectorState, type Overview, type PoolRow } from '../../domain/insight/overview.ts';
 import { chipsHeld, countByPhase } from '../../domain/insight/pools.ts';
 import { plain } from '../../domain/text.ts';
@@ -37,7 +37,7 @@ export function formatOverview(overview: Overview, now: number, isFiltered = fal
     drains,
     failing,
   } = overview;
-  const { collector, cloudError } = overview;
+  const { collector, cloudError, unchecked } = overview;
   return [
     table(
       ['POOL', 'OWNER', 'SHAPE', 'ZONE', 'PHASE', 'AGE', 'CHIP-HOURS', 'CAPACITY', 'NOTES'],
@@ -82,6 +82,7 @@ export function formatOverview(overview: Overview, now: number, isFiltered = fal
       ]),
     ),
     formatLines(failing.map(describeFailing)),
+    unchecked && describeUnchecked(unchecked),
     isFiltered && pools.length === 0 ? `No pool in cluster ${cluster} matches.` : summarize(cluster, pools),
     cloudError &&
       plain(`The cloud could not be asked, so a pool that has no workflow may be missing: ${cloudError}`),

@@ -56,7 +56,7 @@ export async function runStatus(
       survey(inventory, settings, filter, readCloud),
       findFailing(),
     ]);
-    const overview = { ...state, failing };
+    const overview = { ...state, ...failing };
     if (output === 'json') printJson(overview);
     else {
       if (watch && process.stdout.isTTY) process.stdout.write(CLEAR_SCREEN);

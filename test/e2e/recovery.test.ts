@@ -17,7 +17,9 @@ describe('a worker repairs what is in Temporal', () => {
   const idOf = (address: Address) => rig.workflow(address).workflowId;
   const runOf = async (address: Address) => (await latestRun(rig.temporal, idOf(address)))!;
   const failing = async (address: Address) =>
-    (await failingRuns(rig.temporal, settings())).find(({ workflowId }) => workflowId === idOf(address));
+    (await failingRuns(rig.temporal, settings())).failing.find(
+      ({ workflowId }) => workflowId === idOf(address),
+    );
   const metric = async (name: string) =>
     Number(
       new RegExp(`^${name}.* (\\d+)$`, 'm').exec(await (await fetch(rig.worker.metricsUrl)).text())?.[1] ?? 0,

@@ -230,7 +230,7 @@ describe('an upgrade from the release', () => {
     });
     const endings = await Promise.all(checks.map((check) => check()));
     await consistently(async () => assert.deepEqual(await world(), before), { interval: 1000 });
-    assert.deepEqual(await failingRuns(rig.temporal, settings()), []);
+    assert.deepEqual(await failingRuns(rig.temporal, settings()), { failing: [], unchecked: undefined });
     await rig.workflow(capacityAt).signal('resume');
     await Promise.all(endings.map((end) => end()));
     await rig.workflow(capacityAt).signal('clearCoolDowns');

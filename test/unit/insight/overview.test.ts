@@ -51,4 +51,9 @@ describe('the overview of a cluster', () => {
       'Pools in cluster c: 1 Waiting, 998 Ready, 1 Held. Chips held: 15984.',
     ]);
   });
+
+  it('says when its list of failing workflows is not whole', () => {
+    const overview = { cluster: 'c', workerAnswers: true, pools: [], drains: [], failing: [], unchecked: 7 };
+    assert.match(formatOverview(overview, NOW), /no time to check 7 running workflows/);
+  });
 });
