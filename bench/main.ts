@@ -1,20 +1,26 @@
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { Argument, Command } from 'commander';
 import { print, printTable } from '../starters/commands/output.ts';
-import { manyJobSets, oneJobSet, overTheCap, queueOfJobSets } from './cases/burst.ts';
+import { measure } from './burst.ts';
+import { behindKueue, gpuJob, leaderWorkerSet, likeJobSets, oneJobSet } from './cases/bursts.ts';
 import { help } from './cases/commands.ts';
 import { failover, reactions, warmSlice } from './cases/latency.ts';
-import { life } from './cases/life.ts';
+import { life, queued, threeWorkers } from './cases/life.ts';
 import { notices } from './cases/notices.ts';
 import { footprint, scale } from './cases/scale.ts';
 import type { Figure } from './figure.ts';
 
 const CASES: Record<string, () => Promise<Figure[]>> = {
   life,
-  '64-slices': oneJobSet,
-  '64-jobsets': manyJobSets,
-  '256-slices': overTheCap,
-  '300-jobsets': queueOfJobSets,
+  'three-workers': threeWorkers,
+  queued,
+  '64-slices': measure(oneJobSet(64, 1.1)),
+  '64-jobsets': measure(likeJobSets(64, 1.15)),
+  '256-slices': measure(oneJobSet(256, 1.25)),
+  '300-jobsets': measure(likeJobSets(300, 1.25)),
+  '500-pods': measure(gpuJob),
+  '64-groups': measure(leaderWorkerSet),
+  kueue: measure(behindKueue),
   reactions,
   failover,
   notices,
@@ -36,10 +42,10 @@ const rows = ({ name, measured, limit, met }: Figure): string[] => [
 ];
 
 const figures: Figure[] = [];
-for (const [name, measure] of Object.entries(CASES)) {
+for (const [name, run] of Object.entries(CASES)) {
   if (chosen.length > 0 && !chosen.includes(name)) continue;
   console.error(`Measuring ${name}`);
-  for (const figure of await measure()) {
+  for (const figure of await run()) {
     console.error(`  ${rows(figure).join(' | ')}`);
     figures.push(figure);
   }

@@ -40,11 +40,15 @@ function programOf(name: string): string | undefined {
   return name === 'etcd' || name.startsWith('kube-') ? 'Kubernetes' : 'worker';
 }
 
+/** Seconds, by program. */
+export type Cpu = Map<string, number>;
+
 /** Returns a function that says where the CPU time since this call has gone. */
-export function startProfile(): () => string {
+export function startProfile(): () => Cpu {
   const before = cpuByProgram();
   return () =>
-    [...cpuByProgram()]
-      .map(([program, seconds]) => `${program} ${(seconds - (before.get(program) ?? 0)).toFixed(0)}`)
-      .join(', ');
+    new Map([...cpuByProgram()].map(([program, seconds]) => [program, seconds - (before.get(program) ?? 0)]));
 }
+
+export const describeCpu = (cpu: Cpu): string =>
+  [...cpu].map(([program, seconds]) => `${program} ${seconds.toFixed(0)}`).join(', ');

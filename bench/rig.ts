@@ -4,24 +4,25 @@ import { pods } from '../kubernetes/resources.ts';
 import { Watch } from '../kubernetes/watch.ts';
 import { inParallel } from '../activities/parallel.ts';
 import type { JobSet, KubeObject } from '../domain/kubernetes.ts';
-import { JOBSET_NAME } from '../domain/labels.ts';
+import type { Env } from '../sandbox/child.ts';
+import { DEFAULT_KINDS, type CustomKind } from '../sandbox/control-plane/crds.ts';
 import { deleteJobSet, submitJobSet, untilRunning } from '../sandbox/jobset/actions.ts';
 import type { JobSetOptions } from '../sandbox/jobset/builder.ts';
 import { startSandbox, type Sandbox } from '../sandbox/sandbox.ts';
 import { eventually } from '../sandbox/wait.ts';
 import type { WorkerProcess } from '../sandbox/worker-process.ts';
-import { startProfile } from './process.ts';
+import { startProfile, type Cpu } from './process.ts';
 
 export interface Span {
   took: number;
-  cpu: string;
+  cpu: Cpu;
 }
 
 export const PATIENT = { timeout: 30 * 60_000, interval: 50 };
 
 /** A sandbox of its own for one measurement, so that none inherits another's load. */
-export async function withRig<T>(measure: (rig: Rig) => Promise<T>): Promise<T> {
-  const sandbox = await startSandbox();
+export async function withRig<T>(measure: (rig: Rig) => Promise<T>, more: CustomKind[] = []): Promise<T> {
+  const sandbox = await startSandbox({ crds: [...DEFAULT_KINDS, ...more] });
   const stop = new AbortController();
   try {
     return await measure(new Rig(sandbox, stop.signal));
@@ -38,7 +39,7 @@ export class Rig {
   ) {}
 
   /** A worker on default settings that has already seen one JobSet through. */
-  async warmWorker(env: Record<string, string> = {}): Promise<WorkerProcess> {
+  async warmWorker(env: Env = {}): Promise<WorkerProcess> {
     const { sandbox } = this;
     const worker = await sandbox.startWorker({ env });
     const jobSet = await submitJobSet(sandbox.kube, alone('warm-up'));
@@ -75,7 +76,7 @@ export class Rig {
 
   /** Milliseconds from the start of `begin` until that many more pods run, and where the CPU went meanwhile. */
   async timeUntilRunning(count: number, begin: () => Promise<unknown>): Promise<Span> {
-    const running = await this.firstSeen(pods, (pod) => pod.status?.phase === 'Running', JOBSET_NAME);
+    const running = await this.firstSeen(pods, (pod) => pod.status?.phase === 'Running');
     const profile = startProfile();
     const [before, startedAt] = [running.size, Date.now()];
     await begin();

@@ -1,7 +1,8 @@
-// What one pool's whole life costs, with its share of its owner and of `capacity`. Counts do not depend on the machine.
+// What one pool costs, with its share of its owner and of `capacity`. Counts do not depend on the machine.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { inParallel } from '../../activities/parallel.ts';
+import { groupBy } from '../../domain/list.ts';
 import { completeJobSet } from '../../sandbox/jobset/actions.ts';
 import { eventually } from '../../sandbox/wait.ts';
 import type { Figure } from '../figure.ts';
@@ -10,61 +11,117 @@ import { alone, PATIENT, times, withRig } from '../rig.ts';
 const POOLS = 10;
 const CREATE_MS = 5000;
 const SETTLE_MS = 3000;
+const QUEUED_MINUTES = 3;
+const NO_SWEEP = { GC_INTERVAL: '8760h' };
 
-/** Over every run so far but the collector's, whose cost does not depend on pools coming and going. */
-async function histories({ workflow }: Client): Promise<{ events: number; tasks: number }> {
+const TARGETS = { 'workflow tasks': 10, 'history events': 60, 'Kubernetes requests': 15, 'cloud calls': 3 };
+
+interface Recorded {
+  events: number;
+  signals: number;
+  /** The worker of each. */
+  tasks: string[];
+}
+
+/** Since then, in every run but the collector's, whose cost does not depend on pools coming and going. */
+async function recorded({ workflow }: Client, since: number): Promise<Recorded> {
   const runs = [];
   for await (const run of workflow.list({ query: 'WorkflowType != "collectGarbage"' })) runs.push(run);
-  const all = await inParallel(runs, ({ workflowId, runId }) =>
+  const histories = await inParallel(runs, ({ workflowId, runId }) =>
     workflow.getHandle(workflowId, runId).fetchHistory(),
   );
-  const events = all.flatMap((history) => history.events ?? []);
+  const events = histories
+    .flatMap((history) => history.events ?? [])
+    .filter(({ eventTime: at }) => Number(at?.seconds) * 1000 + Number(at?.nanos) / 1e6 >= since);
   return {
     events: events.length,
-    tasks: events.filter((event) => event.workflowTaskStartedEventAttributes).length,
+    signals: events.filter((event) => event.workflowExecutionSignaledEventAttributes).length,
+    tasks: events.flatMap((event) => event.workflowTaskStartedEventAttributes?.identity ?? []),
   };
 }
 
-export const life = (): Promise<Figure[]> =>
+type Cost = Record<keyof typeof TARGETS | 'signals', number> & { tasks: string[] };
+
+const costOfLife = (workers: number): Promise<Cost> =>
   withRig(async (rig) => {
     const { sandbox } = rig;
     const { cloud, kube, temporal } = sandbox;
     const proxy = await sandbox.startProxy();
     const KUBECONFIG = await sandbox.writeKubeconfig({ server: proxy.url });
-    await rig.warmWorker({ KUBECONFIG, NODE_MIN_LIFESPAN: '0s', GC_INTERVAL: '8760h' });
+    const env = { KUBECONFIG, NODE_MIN_LIFESPAN: '0s', ...NO_SWEEP };
+    await Promise.all(times(workers - 1, () => sandbox.startWorker({ env })));
+    await rig.warmWorker(env);
     cloud.setTimings({ createMs: CREATE_MS });
-    const count = async (): Promise<Record<string, number>> => {
-      const { tasks, events } = await histories(temporal);
-      return {
-        'workflow tasks': tasks,
-        'history events': events,
-        'Kubernetes requests': proxy.requests.filter(({ watch }) => !watch).length,
-        'cloud calls': cloud.ledger.calls().length,
-      };
-    };
 
-    const before = await count();
+    const [since, earlierRequests] = [Date.now(), proxy.requests.length];
     const submitting = rig.submit(times(POOLS, (index) => alone(`job${index}`)));
     await rig.timeUntilRunning(POOLS, () => submitting);
     await sleep(SETTLE_MS);
     await inParallel(await submitting, (jobSet) => completeJobSet(kube, jobSet));
     await eventually(() => cloud.pools().length === 0, PATIENT);
     await sleep(SETTLE_MS);
-    const after = await count();
 
-    const targets = {
-      'workflow tasks': 10,
-      'history events': 60,
-      'Kubernetes requests': 15,
-      'cloud calls': 3,
+    const requests = proxy.requests.slice(earlierRequests).filter(({ watch }) => !watch);
+    const { tasks, events, signals } = await recorded(temporal, since);
+    return {
+      'workflow tasks': tasks.length / POOLS,
+      'history events': events / POOLS,
+      'Kubernetes requests': requests.length / POOLS,
+      'cloud calls': cloud.ledger.calls().filter(({ at }) => at >= since).length / POOLS,
+      signals: signals / POOLS,
+      tasks,
     };
-    return Object.entries(targets).map(([name, target]) => {
-      const each = ((after[name] ?? NaN) - (before[name] ?? NaN)) / POOLS;
-      return {
-        name: `One pool's life: ${name}`,
-        measured: each.toFixed(1),
-        limit: `at most ${target}`,
-        met: each <= target,
-      };
-    });
+  });
+
+export async function life(): Promise<Figure[]> {
+  const cost = await costOfLife(1);
+  return Object.entries(TARGETS).map(([name, target]) => {
+    const each = cost[name as keyof typeof TARGETS];
+    return {
+      name: `One pool's life: ${name}`,
+      measured: each.toFixed(1),
+      limit: `at most ${target}`,
+      met: each <= target,
+    };
+  });
+}
+
+export async function threeWorkers(): Promise<Figure[]> {
+  const [one, three] = [await costOfLife(1), await costOfLife(3)];
+  const shares = [...groupBy(three.tasks, (worker) => worker).values()].map(({ length }) => length);
+  return [
+    {
+      name: 'Three workers: the workflow tasks of each',
+      measured: shares.join(', '),
+      limit: 'a sixth or more each',
+      met: shares.length === 3 && Math.min(...shares) >= three.tasks.length / 6,
+    },
+    ...(['cloud calls', 'signals'] as const).map((name) => ({
+      name: `Three workers: ${name} a pool`,
+      measured: three[name].toFixed(1),
+      limit: `under twice one worker's ${one[name].toFixed(1)}`,
+      met: three[name] < 2 * one[name],
+    })),
+  ];
+}
+
+/** The only turn goes to a create that does not end. Its own tasks are counted too. */
+export const queued = (): Promise<Figure[]> =>
+  withRig(async (rig) => {
+    const { cloud, temporal } = rig.sandbox;
+    await rig.warmWorker({ CONCURRENCY: '1', ...NO_SWEEP });
+    cloud.faults.hold();
+    await rig.submit(times(POOLS + 1, (index) => alone(`job${index}`)));
+    await sleep(3 * SETTLE_MS);
+    const since = Date.now();
+    await sleep(QUEUED_MINUTES * 60_000);
+    const { tasks } = await recorded(temporal, since);
+    return [
+      {
+        name: `A pool in the queue: workflow tasks in its first ${QUEUED_MINUTES} min`,
+        measured: (tasks.length / POOLS).toFixed(1),
+        limit: 'none',
+        met: tasks.length === 0,
+      },
+    ];
   });

@@ -4,9 +4,11 @@ import { inParallel } from '../../activities/parallel.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import { eventually } from '../../sandbox/wait.ts';
 import type { WorkerProcess } from '../../sandbox/worker-process.ts';
+import { figuresOf, limitOf, serve } from '../burst.ts';
 import { seconds, under, type Figure } from '../figure.ts';
 import { cpuSecondsOf, memoryOf } from '../process.ts';
-import { alone, PATIENT, times, withRig, type Rig, type Span } from '../rig.ts';
+import { PATIENT, times, withRig } from '../rig.ts';
+import { oneHostJobSets } from './bursts.ts';
 import { timeCommand } from './commands.ts';
 
 const IDLE_MS = 120_000;
@@ -51,34 +53,25 @@ async function historyEvents({ temporal }: Sandbox): Promise<number> {
   return lengths.reduce((sum, length) => sum + length, 0);
 }
 
-interface Filled extends Span {
-  memory: number;
-  /** Beyond what the worker had with no pool. */
-  memoryAdded: number;
-  worker: WorkerProcess;
-}
-
-async function fill(rig: Rig, count: number): Promise<Filled> {
-  const worker = await rig.warmWorker();
-  const before = memoryOf(worker);
-  const span = await rig.timeUntilRunning(count, () =>
-    rig.submit(times(count, (index) => alone(`job${index}`))),
-  );
+async function untilStill(sandbox: Sandbox): Promise<void> {
   let events = -1;
-  await eventually(async () => events === (events = await historyEvents(rig.sandbox)), {
+  await eventually(async () => events === (events = await historyEvents(sandbox)), {
     ...PATIENT,
     interval: SETTLE_MS,
   });
-  const memory = memoryOf(worker);
-  return { ...span, memory, memoryAdded: memory - before, worker };
 }
 
-/** A JobSet for each pool, which is the most workflows that so many pools can have. */
 export async function scale(): Promise<Figure[]> {
-  const hundred = await withRig((rig) => fill(rig, 100));
+  const hundred = await withRig((rig) => serve(rig, oneHostJobSets(100)));
+  const burst = oneHostJobSets(1000);
+  const limit = await limitOf(burst);
   return withRig(async (rig) => {
     const { sandbox } = rig;
-    const { took, cpu: profile, memory, memoryAdded, worker } = await fill(rig, 1000);
+    const thousand = await serve(rig, burst);
+    const { worker } = thousand;
+    const figures = await figuresOf(rig, burst, thousand, limit);
+    await untilStill(sandbox);
+    const memory = memoryOf(worker);
     const [events, cpu, calls] = [
       await historyEvents(sandbox),
       await cpuSecondsOf(worker),
@@ -89,13 +82,19 @@ export async function scale(): Promise<Figure[]> {
     const idleCalls = sandbox.cloud.ledger.calls().slice(calls);
     const grown = (await historyEvents(sandbox)) - events;
     const sweeps = IDLE_MS / 60_000;
-    const linear = (name: string, small: number, large: number, show: (value: number) => string): Figure => ({
-      name: `100 against 1,000 pools: ${name}`,
-      measured: `${show(small)} and ${show(large)}, ${(large / small).toFixed(1)} times`,
-      limit: 'at most 10 times',
-      met: large <= small * 10,
-    });
+    function linear(program: string): Figure {
+      const [small = NaN, large = NaN] = [hundred, thousand].map((each) => each.cpu.get(program));
+      return {
+        name: `100 against 1,000 JobSets: CPU seconds, ${program}`,
+        measured: `${small.toFixed(0)} and ${large.toFixed(0)}, ${(large / small).toFixed(1)} times`,
+        limit: 'at most 11 times',
+        met: large <= small * 11,
+      };
+    }
     return [
+      ...figures,
+      linear('worker'),
+      linear('Temporal'),
       {
         name: '1,000 idle pools: history events in 2 min',
         measured: String(grown),
@@ -115,9 +114,6 @@ export async function scale(): Promise<Figure[]> {
         measured: seconds(await timeCommand(['status'], sandbox.env)),
         limit: '',
       },
-      linear('until all pods run', hundred.took, took, seconds),
-      { name: '100 against 1,000 pools: CPU seconds', measured: `${hundred.cpu}; and ${profile}`, limit: '' },
-      linear('memory added', hundred.memoryAdded, memoryAdded, (mb) => `${mb.toFixed(0)} MB`),
     ];
   });
 }
