@@ -62,7 +62,6 @@ export function healthOf(record: PoolRecord, facts: PoolFacts): { health: Health
   const { pool } = existing;
   const { hosts, degraded } = record.health ?? {};
   if (isBeingDeleted(record)) return { health: { hosts, degraded } };
-  if (!isInService(record, facts)) return { health: { hosts } };
 
   const known = new Set(namesIn(hosts));
   const present = new Set(nodes.map(nameOf));
@@ -73,6 +72,9 @@ export function healthOf(record: PoolRecord, facts: PoolFacts): { health: Health
     const isExact = nodes.length === size;
     return { health: { hosts: isExact ? (size > 0 ? packNames([...present].sort()) : undefined) : hosts } };
   }
+
+  // Only here, since its hosts can be up, and one of them lost again, before its create is seen to end.
+  if (!isInService(record, facts)) return { health: { hosts } };
 
   const inUse = new Set(occupants.map(({ pod }) => pod.spec.nodeName));
   const upBy = (since = 0): number => (degraded ? 0 : since + settings.pools.unusedTimeout);

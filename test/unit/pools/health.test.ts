@@ -62,6 +62,14 @@ describe("a pool's health", () => {
     assert.equal(problemOf(hosts.slice(1), slice, 11), '1 of its 3 hosts is missing');
   });
 
+  it('misses at once a host that it saw before its create had ended', () => {
+    const existing = { pool: { ...POOL, state: 'provisioning' as const }, owner: OWNER };
+    const creating = recordOf({ state: { phase: 'Creating', existing, operation: { startedAt: NOW } } });
+    assert.equal(problemOf([], creating), undefined);
+    const { health } = look(creating, {}).record;
+    assert.equal(problemOf([], { ...ready(), health }), 'host is missing');
+  });
+
   it('is looked at rarely once the pool is old, since Nodes that join then wake it', () =>
     assert.deepEqual(look(ready(), { nodes: [broken] }, 60, settings).action, {
       do: 'wait',
