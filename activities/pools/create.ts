@@ -1,4 +1,4 @@
-import { activityInfo, cancellationSignal } from '@temporalio/activity';
+import { activityInfo, cancellationSignal, cancelled } from '@temporalio/activity';
 import { ACTIVITY_ATTEMPTS } from '../../domain/backoff.ts';
 import { createdNow } from '../../domain/ownership.ts';
 import { describeOffering, type Fault } from '../../domain/pool.ts';
@@ -23,7 +23,8 @@ export async function createOnLease(context: Observer, record: PoolRecord): Prom
   if (action.do !== 'create' || !action.order) return { kind: 'calledOff' };
   const { owner, demand, choices, request } = await withListedAccelerators(cloud, action.order);
 
-  const answer = await capacity.request({ ...request, generation });
+  // A worker that is stopping runs no `capacity` to answer it.
+  const answer = await Promise.race([capacity.request({ ...request, generation }), cancelled()]);
   const offering = 'lease' in answer ? describeOffering(answer.lease) : undefined;
   const shape = offering
     ? choices.find((choice) => describeOffering(choice.offering) === offering)
@@ -41,9 +42,9 @@ export async function createOnLease(context: Observer, record: PoolRecord): Prom
   const sentAt = Date.now();
   const stamped = { ...shape, labels: createdNow(shape.labels, sentAt) };
   const call = { generation, shape: stamped, signature: demand.signature };
-  const cancelled = cancellationSignal();
+  const signal = cancellationSignal();
   try {
-    const isValid = (): boolean => Date.now() < answer.validUntil && !cancelled.aborted;
+    const isValid = (): boolean => Date.now() < answer.validUntil && !signal.aborted;
     const operation = await onlyIf(isValid, () => cloud.createPool(record.name, stamped));
     // With no operation, the lease has lapsed or a pool of that name exists: perhaps ours, after a lost reply.
     return operation
