@@ -10,7 +10,7 @@ import { deleteJobSet, submitJobSet, untilRunning } from '../sandbox/jobset/acti
 import type { JobSetOptions } from '../sandbox/jobset/builder.ts';
 import { startSandbox, type Sandbox } from '../sandbox/sandbox.ts';
 import { eventually } from '../sandbox/wait.ts';
-import type { WorkerProcess } from '../sandbox/worker-process.ts';
+import { shippedNode, type WorkerProcess } from '../sandbox/worker-process.ts';
 import { startProfile, type Cpu } from './process.ts';
 
 export interface Span {
@@ -38,10 +38,15 @@ export class Rig {
     private readonly signal: AbortSignal,
   ) {}
 
+  /** On the image's Node. */
+  async startWorker(env: Env = {}): Promise<WorkerProcess> {
+    return this.sandbox.startWorker({ env, node: await shippedNode() });
+  }
+
   /** A worker on default settings that has already seen one JobSet through. */
   async warmWorker(env: Env = {}): Promise<WorkerProcess> {
     const { sandbox } = this;
-    const worker = await sandbox.startWorker({ env });
+    const worker = await this.startWorker(env);
     const jobSet = await submitJobSet(sandbox.kube, alone('warm-up'));
     await untilRunning(sandbox.kube, jobSet, PATIENT);
     await deleteJobSet(sandbox.kube, jobSet);

@@ -66,7 +66,7 @@ export const failover = (): Promise<Figure[]> =>
         lastWorkerIdentity?.startsWith(`${String(pid)}@`),
       );
     await eventually(() => waitsOn(first.pid), PATIENT);
-    const second = await sandbox.startWorker();
+    const second = await rig.startWorker();
 
     const killedAt = Date.now();
     await first.kill();

@@ -49,7 +49,7 @@ const costOfLife = (workers: number): Promise<Cost> =>
     const proxy = await sandbox.startProxy();
     const KUBECONFIG = await sandbox.writeKubeconfig({ server: proxy.url });
     const env = { KUBECONFIG, NODE_MIN_LIFESPAN: '0s', ...NO_SWEEP };
-    await Promise.all(times(workers - 1, () => sandbox.startWorker({ env })));
+    await Promise.all(times(workers - 1, () => rig.startWorker(env)));
     await rig.warmWorker(env);
     cloud.setTimings({ createMs: CREATE_MS });
 
