@@ -106,7 +106,7 @@ services:
     env_file:
       - { path: poolwright.env, required: false }
     environment:
-      NODE_OPTIONS: --max-old-space-size=512
+      NODE_OPTIONS: --max-old-space-size=512 --max-semi-space-size=8
       KUBECONFIG: /etc/poolwright/kubeconfig
       GOOGLE_APPLICATION_CREDENTIALS: /etc/poolwright/google.json
       TEMPORAL_ADDRESS: temporal:7233

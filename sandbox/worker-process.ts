@@ -6,7 +6,10 @@ import { ensurePrograms } from './programs/index.ts';
 import type { Workspace } from './workspace.ts';
 
 /** As the image and the chart's default memory limit have it. */
-const AS_SHIPPED = { MALLOC_ARENA_MAX: '2', NODE_OPTIONS: '--max-old-space-size=512' };
+const AS_SHIPPED = {
+  MALLOC_ARENA_MAX: '2',
+  NODE_OPTIONS: '--max-old-space-size=512 --max-semi-space-size=8',
+};
 
 /** The Node that the image runs. */
 export const shippedNode = async (): Promise<string> => (await ensurePrograms(['node24'])).node24;

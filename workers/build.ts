@@ -7,8 +7,11 @@ import { BUNDLE_PATH } from './bundle.ts';
 const pathTo = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
 
 async function bundleWorkflows(): Promise<void> {
+  const workflowsPath = pathTo('../workflows/index.js');
   const { code } = await bundleWorkflowCode({
-    workflowsPath: pathTo('../workflows/index.js'),
+    workflowsPath,
+    // Or each run would evaluate, and keep, its own copy of every module. No module may hold state.
+    preloadModules: [workflowsPath],
     logger: new DefaultLogger('WARN'),
   });
   await writeFile(BUNDLE_PATH, withoutSources(code));

@@ -133,8 +133,8 @@ function createWorker(context: Context, connection: NativeConnection, namespace:
     maxConcurrentLocalActivityExecutions: 200,
     // Few enough that each finishes well inside its timeout, even on a starved CPU.
     maxConcurrentWorkflowTaskExecutions: 24,
-    // Idle workflows fall out of the cache and cost nothing until their next signal.
-    maxCachedWorkflows: 300,
+    // A thousand pools and their owners. One that has fallen out replays its history at its next signal.
+    maxCachedWorkflows: 2100,
     // How long work waits for a worker that has died before another takes it.
     stickyQueueScheduleToStartTimeout: '5 seconds',
     // Waits are then cancelled. Every call has a deadline of its own, so nothing has to be forced.

@@ -105,6 +105,7 @@ resources:
     memory: 1Gi
   limits:
     # In Mi or Gi. The heap limit is half of it; the rest is for Temporal's native core and second thread.
+    # The young generation is capped too, since on a large host Node would let it take 200 MB more.
     memory: 1Gi
 terminationGracePeriodSeconds: 30
 priorityClassName: ''

@@ -179,7 +179,7 @@ describe('the Helm chart', function () {
       ['768Mi', 384],
     ]) {
       const { env } = await render({ resources: { limits: { memory } } });
-      assert.equal(env.NODE_OPTIONS, `--max-old-space-size=${heap}`);
+      assert.equal(env.NODE_OPTIONS, `--max-old-space-size=${heap} --max-semi-space-size=8`);
     }
   });
 

@@ -1,6 +1,6 @@
 {{/* The worker's variables as a YAML map. The Deployment leaves out the empty ones. */}}
 {{- define "poolwright.settings" -}}
-NODE_OPTIONS: --max-old-space-size={{ include "poolwright.heapMegabytes" . }}
+NODE_OPTIONS: --max-old-space-size={{ include "poolwright.heapMegabytes" . }} --max-semi-space-size=8
 {{- with .Values }}
 PROVIDER: {{ .provider }}
 CLUSTER_ID: {{ .clusterId | quote }}
