@@ -149,7 +149,7 @@ export interface PoolRecord {
   read: 'due' | 'fresh' | 'earlier';
   /** Without it, only a spec from the pool's owner lets us act on a pool that we find. */
   adopted?: boolean;
-  /** The collector found it, so its delete counts as a leak. */
+  /** The collector found it with no owner's spec, so its delete counts as a leak. */
   collected?: boolean;
   /** For a pool started by hand: what was typed, and when. */
   manual?: { input: unknown; at: number };

@@ -50,7 +50,11 @@ export function transition(
     case 'spec':
       return withSpec(record, input.spec, env.now);
     case 'adopt':
-      return next({ adopted: true, ...(input.collected && { collected: true, read: 'due' }) });
+      // A sweep can overtake an owner that is about to tell its pool, which is then no leak.
+      return next({
+        adopted: true,
+        ...(input.collected && { collected: record.collected ?? !record.spec, read: 'due' }),
+      });
     case 'release':
       return next({ adopted: true, released: true, unanswered: withRequest(record, { do: 'release' }) });
     case 'request':

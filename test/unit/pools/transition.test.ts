@@ -282,3 +282,11 @@ describe('what a pool tells capacity', () => {
     assert.deepEqual(news, [{ kind: 'report', pool: POOL.name, generation: NOW + 1 }]);
   });
 });
+
+describe('a pool that the collector finds without an owner', () => {
+  it('counts as a leak only if no owner has sent it a spec', () => {
+    const isLeak = (changes: object) =>
+      transition({ ...newRecord('p'), ...changes }, { kind: 'adopt', collected: true }, ENV).record.collected;
+    assert.deepEqual([isLeak({}), isLeak({ spec: specOf() })], [true, false]);
+  });
+});
