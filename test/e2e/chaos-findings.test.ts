@@ -19,22 +19,24 @@ describe('after a fault', () => {
     const messenger = new Messenger(rig.temporal, settings);
     const capacity = { tell: () => Promise.resolve() };
     let rebuilds = 0;
-    const recovery = new Recovery({
+    const context = {
       messenger,
       settings,
       capacity,
       meter: { rebuilt: () => rebuilds++ },
       log: pino({ enabled: false }),
-    } as unknown as Context);
-    await recovery.prepare();
+    } as unknown as Context;
+    const starting = new Recovery(context);
+    await starting.prepare();
     await rig.sandbox.restartTemporal({ loseDatabase: true });
 
-    let losses = 0;
     const stop = new AbortController();
-    const keeping = recovery.keep(() => losses++, stop.signal);
+    assert.equal(await starting.keep(stop.signal), 'loss');
+    const recovery = new Recovery(context, 'loss');
+    await recovery.prepare();
+    const keeping = recovery.keep(stop.signal);
     await eventually(() => recovery.ready).finally(() => stop.abort());
-    await keeping;
-    assert.deepEqual([losses, rebuilds], [1, 1]);
+    assert.deepEqual([await keeping, rebuilds], ['stop', 1]);
     // This start names a search attribute, which the new database has to know.
     await messenger.signal(claimAt('any'), changed);
   });

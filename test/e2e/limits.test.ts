@@ -35,7 +35,8 @@ describe('limits and pause', () => {
     .join(',');
   const rig = useSandbox({
     crds: ['JobSet'],
-    env: { CHIP_LIMITS, CLOUD_CALL_TIMEOUT: '5s', PARTIAL_CAPACITY_TIMEOUT: '8s' },
+    // A JobSet that has got no machine for a whole cool-down stands aside, and none here is meant to.
+    env: { CHIP_LIMITS, CLOUD_CALL_TIMEOUT: '5s', PARTIAL_CAPACITY_TIMEOUT: '8s', OFFERING_COOLDOWN: '10m' },
   });
   const { submit, running, lives, holdings, creates, ledger, leaveWarm, untilGone } = capacityKit(rig);
 
