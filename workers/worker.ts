@@ -133,8 +133,8 @@ function createWorker(context: Context, connection: NativeConnection, namespace:
     maxConcurrentLocalActivityExecutions: 200,
     // Few enough that each finishes well inside its timeout, even on a starved CPU.
     maxConcurrentWorkflowTaskExecutions: 24,
-    // A thousand pools and their owners. One that has fallen out replays its history at its next signal.
-    maxCachedWorkflows: 2100,
+    // One that has fallen out replays at its next signal, but room for all takes a worker close to 1 GiB.
+    maxCachedWorkflows: 300,
     // How long work waits for a worker that has died before another takes it.
     stickyQueueScheduleToStartTimeout: '5 seconds',
     // Waits are then cancelled. Every call has a deadline of its own, so nothing has to be forced.
