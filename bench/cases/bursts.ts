@@ -48,6 +48,7 @@ export function oneHostJobSets(count: number): Burst {
 
 const ONE_GPU = {
   machineType: 'g2-standard-4',
+  oauthScopes: ['https://www.googleapis.com/auth/devstorage.read_only'],
   accelerators: [
     {
       acceleratorType: 'nvidia-l4',

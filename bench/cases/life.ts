@@ -88,13 +88,15 @@ export async function life(): Promise<Figure[]> {
 
 export async function threeWorkers(): Promise<Figure[]> {
   const [one, three] = [await costOfLife(1), await costOfLife(3)];
-  const shares = [...groupBy(three.tasks, (worker) => worker).values()].map(({ length }) => length);
+  // The server starts some tasks itself, only to fail them.
+  const served = three.tasks.filter((identity) => identity.includes('poolwright/'));
+  const shares = [...groupBy(served, (worker) => worker).values()].map(({ length }) => length);
   return [
     {
       name: 'Three workers: the workflow tasks of each',
       measured: shares.join(', '),
       limit: 'a sixth or more each',
-      met: shares.length === 3 && Math.min(...shares) >= three.tasks.length / 6,
+      met: shares.length === 3 && Math.min(...shares) >= served.length / 6,
     },
     ...(['cloud calls', 'signals'] as const).map((name) => ({
       name: `Three workers: ${name} a pool`,
