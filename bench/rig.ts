@@ -63,12 +63,10 @@ export class Rig {
   async firstSeen<T extends KubeObject>(
     resource: Resource<T>,
     test: (object: T) => boolean,
-    labelSelector?: string,
   ): Promise<Map<string, number>> {
     const times = new Map<string, number>();
     const watch = new Watch(this.sandbox.kube, {
       resource,
-      query: { labelSelector },
       digest: (object) => (test(object) ? object.metadata.name : undefined),
       onChange(name) {
         if (name && !times.has(name)) times.set(name, Date.now());

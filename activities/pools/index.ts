@@ -90,7 +90,7 @@ export function poolActivities(context: Context): PoolActivities {
     if (pool) return { kind: 'found', pool };
     // A missing cluster answers "not found" for every pool.
     await checkCluster();
-    // Only the bill needs it, so it holds nothing up.
+    // Only the bill needs it, so its failure does not fail the read.
     const ended = lacksEnd(record) ? cloud.deletedAt?.(record.name).catch(() => undefined) : undefined;
     return { kind: 'absent', generation, endedAt: await ended };
   }
