@@ -1,5 +1,6 @@
 import {
   ActivityFailure,
+  allHandlersFinished,
   ApplicationFailure,
   condition,
   isCancellation,
@@ -29,9 +30,10 @@ const RETRY = { initial: 1000, max: 30_000 };
  */
 const LONGEST_HISTORY = 500;
 
+/** An update cannot be carried into the next run, so this one goes on until it is answered, if the server allows. */
 export function isHistoryFull(): boolean {
   const { continueAsNewSuggested, historyLength } = workflowInfo();
-  return continueAsNewSuggested || historyLength > LONGEST_HISTORY;
+  return continueAsNewSuggested || (historyLength > LONGEST_HISTORY && allHandlersFinished());
 }
 
 /** What follows a pass. With no `until`, only a signal brings the next one, and history stands still. */
