@@ -42,8 +42,14 @@ export function batchedBy<Item, Result>(
   };
 }
 
+interface Shared<Result> {
+  (): Promise<Result>;
+  /** For those who cannot wait for a read. */
+  recent: () => Result | undefined;
+}
+
 /** One read for all who ask at about the same time, reused for `maxAge` milliseconds after it began. */
-export function shared<Result>(read: () => Promise<Result>, maxAge = 0): () => Promise<Result> {
+export function shared<Result>(read: () => Promise<Result>, maxAge = 0): Shared<Result> {
   let latest: { result: Result; startedAt: number } | undefined;
   const fresh = (): typeof latest => (latest && Date.now() - latest.startedAt < maxAge ? latest : undefined);
   const join = batched<undefined, Result>(async () => {
@@ -54,5 +60,6 @@ export function shared<Result>(read: () => Promise<Result>, maxAge = 0): () => P
     if (maxAge > 0) latest = { result, startedAt };
     return result;
   });
-  return async () => fresh()?.result ?? (await join(undefined))[0];
+  const recent = (): Result | undefined => fresh()?.result;
+  return Object.assign(async () => recent() ?? (await join(undefined))[0], { recent });
 }

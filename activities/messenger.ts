@@ -12,8 +12,13 @@ import { batchedBy } from './batch.ts';
 
 const CALL_TIMEOUT = 15_000;
 const REPORTS_AT_ONCE = 100;
-/** In a burst their tasks go ahead of the pools'. A server that has no priorities ignores this. */
-const URGENT: WorkflowType[] = ['capacity', 'interruption', 'drain'];
+/** In a burst, what frees or makes machines goes ahead of what asks for more. A server may ignore this. */
+const PRIORITIES: Partial<Record<WorkflowType, number>> = {
+  capacity: 1,
+  interruption: 1,
+  drain: 1,
+  nodePool: 2,
+};
 
 /** Reaches this cluster's workflows, starting them when they are not running. */
 export class Messenger {
@@ -76,7 +81,7 @@ export class Messenger {
       // Every create waits on `capacity`, and a replay that overruns its task starts again from nothing.
       workflowTaskTimeout: to.type === 'capacity' ? '25 seconds' : undefined,
       typedSearchAttributes: owner,
-      priority: URGENT.includes(to.type) ? { priorityKey: 1 } : undefined,
+      priority: { priorityKey: PRIORITIES[to.type] },
     };
   }
 

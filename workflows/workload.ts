@@ -108,11 +108,7 @@ async function own(owner: WorkloadOwner, carried?: Carried<State>): Promise<stri
     takeInbox();
     let step = await reconcileWorkload(record, loop.seen);
     while ('displaced' in step)
-      step = await reconcileWorkload(
-        record,
-        loop.seen,
-        await listComingPools(owner, step.displaced, loop.seen),
-      );
+      step = await reconcileWorkload(record, loop.seen, await listComingPools(owner, step.displaced));
 
     const { events, news, send, seen } = step;
     const due = new Set(send);

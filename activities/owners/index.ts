@@ -5,15 +5,13 @@ import type { KubeEvent } from '../../domain/event.ts';
 import type { ObjectRef } from '../../domain/kubernetes.ts';
 import { REPLACE, STATUS } from '../../domain/labels.ts';
 import { nameSome } from '../../domain/list.ts';
-import { ownerKey, sameOwner, type WorkloadOwner } from '../../domain/owner.ts';
+import { ownerKey, type WorkloadOwner } from '../../domain/owner.ts';
 import type { Answer } from '../../domain/owners/answer.ts';
+import { cloudViews } from '../../domain/owners/cloud-view.ts';
 import type { CloudView, WorkloadObservation } from '../../domain/owners/observation.ts';
 import { reconcile, type NeedsCloud, type WorkloadStep } from '../../domain/owners/reconcile.ts';
 import type { WorkloadRecord } from '../../domain/owners/record.ts';
-import { isSpareComing } from '../../domain/owners/spares.ts';
 import { statusToShow, summarise, type WorkloadSummary } from '../../domain/owners/status.ts';
-import { ownershipOf } from '../../domain/ownership.ts';
-import { misfit } from '../../domain/planning/fit.ts';
 import { quote } from '../../domain/planning/refusal.ts';
 import type { Spec } from '../../domain/protocol.ts';
 import { mergeVersions, type Versions } from '../../domain/versions.ts';
@@ -57,7 +55,7 @@ export interface OwnerActivities {
     | NeedsCloud
     | (WorkloadStep & { summary: WorkloadSummary; seen: Versions; show?: Shown; replace?: Replacing })
   >;
-  listComingPools: (owner: WorkloadOwner, displaced: string[], seen: Versions) => Promise<CloudView>;
+  listComingPools: (owner: WorkloadOwner, displaced: string[]) => Promise<CloudView>;
   sendSpecs: (outbox: Outbox) => Promise<void>;
   answerRequest: (answer: Answer) => Promise<void>;
   /** False when that has failed, which must not hold up the workload's pools. */
@@ -67,41 +65,12 @@ export interface OwnerActivities {
 }
 
 export function ownerActivities(context: Context): OwnerActivities {
-  const { cache, cloud, messenger, capacity, settings, clusterUid } = context;
-  const listPools = shared(() => cloud.listPools(), LIST_MAX_AGE);
-
-  async function viewCloud(owner: WorkloadOwner, displaced: string[], seen: Versions): Promise<CloudView> {
+  const { cache, cloud, messenger, capacity, settings } = context;
+  const surveyCloud = shared(async () => {
     // Waiting for a cloud that is down would tell the workload nothing. Its pools' workflows do.
-    const listed = await listPools().catch(() => undefined);
-    const ours = (listed ?? []).flatMap((pool) => {
-      const ownership = ownershipOf(pool, clusterUid);
-      return ownership.ours ? { pool, ownership } : [];
-    });
-    const waiting = displaced.length > 0 ? await waitingGroups(cache.reader(seen), settings) : [];
-    const spareFor = waiting.filter((group) => {
-      if (!sameOwner(group.owner, owner) || !displaced.includes(group.name)) return false;
-      const coming = ours.filter(
-        ({ pool }) => pool.state === 'provisioning' && !misfit(pool, group, settings),
-      );
-      const rivals = waiting.filter((rival) => coming[0] && !misfit(coming[0].pool, rival, settings));
-      return isSpareComing(
-        group,
-        rivals,
-        coming.map(({ ownership }) => ownership),
-      );
-    });
-    const own = ours.filter(({ ownership }) => sameOwner(ownership.owner, owner));
-    return {
-      pools:
-        listed &&
-        own.map(({ pool, ownership }) => ({
-          name: pool.name,
-          group: ownership.job,
-          zone: pool.offering.zone,
-        })),
-      spareFor: spareFor.map(({ name }) => name),
-    };
-  }
+    const listed = await cloud.listPools().catch(() => undefined);
+    return cloudViews(listed, await waitingGroups(cache.reader({}), settings), context);
+  }, LIST_MAX_AGE);
 
   async function annotate(on: WorkloadOwner, key: string, value: string | null): Promise<void> {
     const patch = { metadata: { uid: on.uid, annotations: { [key]: value } } };
@@ -118,7 +87,11 @@ export function ownerActivities(context: Context): OwnerActivities {
         ...(await heartbeating(observeWorkload({ ...context, cluster: cache.reader(seen) }, record))),
         cloud,
       };
-      const step = reconcile(record, observation);
+      let step = reconcile(record, observation);
+      // In a burst, another workload has just read the list.
+      const view = surveyCloud.recent();
+      if ('displaced' in step && view)
+        step = reconcile(record, { ...observation, cloud: view(record.owner, step.displaced) });
       if ('displaced' in step) return step;
       const summary = summarise(step, observation);
       const { workload, toReplace: asked } = observation;
@@ -131,7 +104,7 @@ export function ownerActivities(context: Context): OwnerActivities {
       };
     },
 
-    listComingPools: (owner, displaced, seen) => heartbeating(viewCloud(owner, displaced, seen)),
+    listComingPools: async (owner, displaced) => (await heartbeating(surveyCloud()))(owner, displaced),
 
     answerRequest: (answer) => answerRequest(context.kube, answer),
 

@@ -96,8 +96,10 @@ async function observe(context: Observer, record: PoolRecord): Promise<Observati
     readOccupants(isWorkload(user) ? context : { ...context, cluster: context.direct }, nodes),
     existing && cluster.controls(),
   ]);
-  const { pauses, kept } = controls ?? {};
-  const seen: Observation = { kind: 'cluster', nodes, occupants, owner, pauses, keep: kept?.get(name) };
+  const { pauses, kept, hasLimits = true } = controls ?? {};
+  const unlimited = !hasLimits && settings.capacity.limits.length === 0;
+  const keep = kept?.get(name);
+  const seen: Observation = { kind: 'cluster', nodes, occupants, owner, pauses, keep, unlimited };
   const id = owner?.id;
 
   const isInQuestion = spec?.intent === 'Surplus' || spec?.intent === 'PartialCapacity';

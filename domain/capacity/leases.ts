@@ -12,8 +12,7 @@ import { coolDown, expireCoolDowns, noteReturn, noteSuccessfulProbe } from './sc
 
 /** Pools renew a place or a lease sooner than this, unless their workflow was terminated. */
 const RENEW_WITHIN = 10 * 60_000;
-/** The longer the queue, the rarer each pool's renewals, or they would be all the work that gets done. */
-const RENEW = { least: 2 * 60_000, perPool: 2000, most: 8 * 60_000 };
+const RENEW_AFTER = 8 * 60_000;
 const LATE_MESSAGES_WITHIN = 2 * 60_000;
 const MAX_CONTENDERS = 100;
 
@@ -53,13 +52,12 @@ export function requestLeases(ledger: Ledger, batch: RequestBatch, now: number):
   const turnedAway = requests.map((request) => enqueue(ledger, request, pauses, now));
   advance(ledger, now, pauses);
 
-  const renewIn = Math.min(RENEW.most, Math.max(RENEW.least, placesOf(ledger).length * RENEW.perPool));
   return requests.map(({ pool, generation }, index): Answer => {
     const entry = ledger.pools.get(pool);
     if (turnedAway[index] || entry?.generation !== generation) return turnedAway[index] ?? { stale: true };
     ledger.outbox.delete(pool);
     const { lease, place } = entry;
-    if (!lease) return { wait: place?.wait ?? { kind: 'Count' }, renewIn };
+    if (!lease) return { wait: place?.wait ?? { kind: 'Count' }, renewIn: RENEW_AFTER };
     const settlesAt = now + settlingTime(policy);
     entry.lease = { ...lease, state: 'granted', id: generation, settlesAt, expiresAt: now + RENEW_WITHIN };
     return { lease: lease.holding.offering };

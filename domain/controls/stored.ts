@@ -17,6 +17,8 @@ export interface Controls {
   /** Those that have run out are among them. */
   pauses: Pause[];
   kept: ReadonlyMap<string, Keep>;
+  /** Whether the key `limits` says anything. */
+  hasLimits: boolean;
   /** The keys whose values cannot be read. */
   unreadable: string[];
 }
@@ -63,7 +65,12 @@ function entriesIn(data: Labels): {
 
 export function controlsIn(data: Labels = {}): Controls {
   const { pauses, kept, unreadable } = entriesIn(data);
-  return { pauses: pauses.map(([, pause]) => pause), kept: new Map(kept), unreadable };
+  return {
+    pauses: pauses.map(([, pause]) => pause),
+    kept: new Map(kept),
+    hasLimits: Boolean(data.limits),
+    unreadable,
+  };
 }
 
 const keyFor = (scope: PauseScope): string =>

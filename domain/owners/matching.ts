@@ -2,6 +2,7 @@
 import { groupBy } from '../list.ts';
 import { LIMITS } from '../planning/limits.ts';
 import { poolName } from '../planning/pool-name.ts';
+import { nextLook } from '../time.ts';
 import type { Group, LiveObservation } from './observation.ts';
 import type { TrackedPool, WorkloadRecord } from './record.ts';
 
@@ -66,16 +67,18 @@ export function graces(
   displaced: Group[],
   { cloud, now }: LiveObservation,
 ): WorkloadRecord['displaced'] {
-  const before = new Map(record.displaced.map(({ group, since }) => [group, since]));
+  const before = new Map(record.displaced.map((grace) => [grace.group, grace]));
   return displaced
-    .map(({ name }) => ({
-      group: name,
-      since: cloud?.spareFor.includes(name) ? now : (before.get(name) ?? now),
-    }))
-    .filter((grace) => now < graceEnds(grace));
+    .map(({ name }) => {
+      const [earlier, spare] = [before.get(name), cloud?.spareFor.includes(name) ? true : undefined];
+      return earlier && earlier.spare === spare ? earlier : { group: name, since: now, spare };
+    })
+    .filter(({ since, spare }) => spare ?? now < since + SWAP_GRACE);
 }
 
-export const graceEnds = ({ since }: WorkloadRecord['displaced'][number]): number => since + SWAP_GRACE;
+/** Nothing signals that a spare has gone to somebody else. */
+export const nextLookAt = ({ since, spare }: WorkloadRecord['displaced'][number], now: number): number =>
+  spare ? nextLook(since, now, 2 * SWAP_GRACE) : since + SWAP_GRACE;
 
 /**
  * Adds a pool for each of the `needy` groups, up to the limit. No group may have two pools in its name, so a

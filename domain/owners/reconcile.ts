@@ -10,7 +10,7 @@ import { earliest, nextLook } from '../time.ts';
 import type { Lifecycle } from '../workloads/workload.ts';
 import { answering, refusalOfRequest, type Answering } from './answer.ts';
 import { observed, sendAt, withSpec, type Desired } from './link.ts';
-import { displacedOf, graceEnds, graces, match, MAX_POOLS, provide, type Match } from './matching.ts';
+import { displacedOf, graces, match, MAX_POOLS, nextLookAt, provide, type Match } from './matching.ts';
 import type { Group, LiveObservation, WorkloadObservation } from './observation.ts';
 import { isMoving, place } from './placement.ts';
 import type { TrackedPool, WorkloadRecord } from './record.ts';
@@ -207,7 +207,7 @@ function serve(tracked: WorkloadRecord, seen: LiveObservation): Decision | Needs
     lookAt: [
       ...moved.lookAt,
       ...lookAt,
-      ...patient.map(graceEnds),
+      ...patient.map((grace) => nextLookAt(grace, now)),
       ...told.refusals.map(({ at }) => at + RETELL),
       placement.notBefore ?? 0,
     ],

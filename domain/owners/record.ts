@@ -67,8 +67,8 @@ export interface WorkloadRecord {
   unusable: Verdict[];
   /** How often a verdict has run out. Each time doubles the wait. */
   retries?: number;
-  /** Since when each group has waited with its own pool taken by another workload. */
-  displaced: { group: string; since: number }[];
+  /** Groups whose own pool another workload took, and since when each has had a `spare` coming, or had none. */
+  displaced: { group: string; since: number; spare?: boolean }[];
   /** Since when the unplaced pods of each group have had no room to hope for. */
   unplaced: { group: string; since: number }[];
   /** When each refusal was last an Event. */

@@ -64,6 +64,8 @@ export interface Observation {
   whole?: boolean;
   pauses?: Pause[];
   keep?: Keep;
+  /** No limit on chips is set, so `capacity` keeps no account of who holds them. */
+  unlimited?: boolean;
   /** Read only once there is a reason to replace the pool. */
   prospects?: Prospects;
 }

@@ -29,7 +29,7 @@ export function withReports(step: Step, seen: Observation, { now, clusterUid }: 
   const lease = leaseReport(record, seen);
   const told = {
     status: digest([state, spec?.generation, record.health?.degraded]),
-    lease: lease && digest(lease),
+    lease: lease && digest(seen.unlimited ? [lease.state, lease.holding?.warm] : lease),
     state: digest(state),
   };
   if (lease && told.lease !== reported.lease) {

@@ -431,13 +431,10 @@ describe('a share', () => {
 });
 
 describe('a long queue', () => {
-  it('has each pool ask less often, and yet before its place lapses', () => {
+  it('has each pool ask again before its place lapses', () => {
     const capacity = new Capacity({ concurrency: 0 });
-    const minutesIn = (length: number) => {
-      const [answer] = capacity.request(Array.from({ length }, (_, index) => requestOf(`p${index}`)));
-      return 'wait' in answer ? answer.renewIn / 60_000 : 0;
-    };
-    assert.deepEqual([1, 120, 1000].map(minutesIn), [2, 4, 8]);
+    const [answer] = capacity.request(Array.from({ length: 1000 }, (_, index) => requestOf(`p${index}`)));
+    assert.deepEqual(answer, { wait: { kind: 'Turn', concurrency: 0 }, renewIn: 8 * 60_000 });
     capacity.pass(8 * 60_000);
     assert.equal(placesOf(capacity.ledger).length, 1000);
   });

@@ -72,6 +72,11 @@ describe("an owner's link to a pool", () => {
     );
   });
 
+  it('leaves a pool that is in the queue alone for as long as a terminated one may wait', () => {
+    const link = withStatus(SENT, { ...statusOf(NOW), phase: 'Waiting', waiting: 'WaitingForTurn' });
+    assert.equal(sendAt(link, true), NOW + 15 * MINUTE);
+  });
+
   it('orders statuses by generation, then by version', () => {
     const link = withStatus(SENT, statusOf(NOW, 5));
     const late = [statusOf(NOW, 4), statusOf(NOW - 1, 6), statusOf(NOW, 6), statusOf(NOW + 1, 1)];

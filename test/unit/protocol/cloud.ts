@@ -21,11 +21,16 @@ export class Cloud {
     private readonly settings: Settings,
   ) {}
 
-  /** A pool counts against the namespace that it was made for, in whatever state it is. */
-  chipsUnder({ namespace }: ChipLimit): number {
+  /**
+   * A pool counts in whatever state it is. One that another namespace's pod has landed on may be charged to
+   * either namespace, so it `surely` counts against neither.
+   */
+  chipsUnder({ namespace }: ChipLimit, { surely = false } = {}): number {
     return [...this.pools.values()].reduce((sum, pool) => {
       const owner = ownerIn(pool.name, pool.labels);
-      return !namespace || (isWorkload(owner) && owner.namespace === namespace) ? sum + chipsOf(pool) : sum;
+      const users = [isWorkload(owner) && owner.namespace, ...this.cluster.namespacesOn(pool.name)];
+      const counts = surely ? users.every((each) => each === namespace) : users.includes(namespace ?? '');
+      return !namespace || counts ? sum + chipsOf(pool) : sum;
     }, 0);
   }
 
@@ -40,7 +45,9 @@ export class Cloud {
       if (clock.fault(0.5)) return STOCKOUT;
       const pool: CloudPool = { ...spec, name, state: 'provisioning' };
       this.put(pool);
-      const passed = this.settings.capacity.limits.find((limit) => this.chipsUnder(limit) > limit.chips);
+      const passed = this.settings.capacity.limits.find(
+        (limit) => this.chipsUnder(limit, { surely: true }) > limit.chips,
+      );
       if (passed)
         throw new Violation(
           'limit',

@@ -64,6 +64,8 @@ export class Cluster {
   /** When the scheduler last gave a JobSet a pool that was made for another. */
   takenAt = 0;
   private uids = 0;
+  /** By Node, the namespace of each pod that was ever bound to it. */
+  private readonly landed: [node: string, namespace: string][] = [];
 
   readonly reader: ClusterReader = {
     object: (owner) => Promise.resolve(this.jobSets.get(ownerKey(owner))),
@@ -103,6 +105,11 @@ export class Cluster {
           !isDeleting(pod) &&
           this.nodesOf(pool).some((node) => this.podsOn(node.metadata.name).includes(pod)),
       );
+
+  namespacesOn = (pool: string): string[] =>
+    this.nodesOf(pool).flatMap(({ metadata }) =>
+      this.landed.flatMap(([node, namespace]) => (node === metadata.name ? namespace : [])),
+    );
 
   /** Takes the place of any namesake. */
   submit(owner: WorkloadOwner, topology: string, replicas: number): void {
@@ -216,6 +223,7 @@ export class Cluster {
       if (free.length > 0) {
         const { name: nodeName, labels = {} } = this.clock.pick(free).metadata;
         if (!sameOwner(ownerIn('', labels), adapter.ownerOf(pod))) this.takenAt = this.clock.now;
+        this.landed.push([nodeName, pod.metadata.namespace ?? '']);
         this.clock.log('bind', pod.metadata.name, nodeName);
         this.pods.put({ ...pod, spec: { ...pod.spec, nodeName }, status: { phase: 'Running' } });
       } else if (!pod.status?.conditions) {

@@ -77,6 +77,23 @@ describe('the protocol, as a model', () => {
     it(`keeps the limits and ends with the desired pools, with seed ${seed}`, () =>
       runScenario(seed, { print }));
 
+  it('leaves pools in the queue, and their owners, asleep until they renew their places', () =>
+    runScenario(1, {
+      script: {
+        env: LIMITED,
+        async play(world) {
+          await submit(world, 'holder', 3);
+          await submit(world, 'waiter', 2, 30 * SECOND);
+          const passes = () =>
+            [...world.owners.running(), ...world.pools.running()].map(([name, run]) => [name, run.passes]);
+          const before = passes();
+          await world.clock.run(7 * MINUTE);
+          assert.equal(before.length, 7);
+          assert.deepEqual(passes(), before);
+        },
+      },
+    }));
+
   for (const [sabotage, kind, when, script] of SABOTAGES)
     it(`holds when ${when}, and fails with ${sabotage}`, async () => {
       await runScenario(1, { script, print });

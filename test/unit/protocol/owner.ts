@@ -1,7 +1,8 @@
-// workflows/job-set.ts and activities/owners/index.ts, around the product's own decisions.
+// workflows/workload.ts and activities/owners/index.ts, around the product's own decisions.
 import { waitingGroups } from '../../../activities/cluster/reader.ts';
 import { observeWorkload } from '../../../activities/owners/observe.ts';
-import { sameOwner, type WorkloadOwner } from '../../../domain/owner.ts';
+import { type WorkloadOwner } from '../../../domain/owner.ts';
+import { cloudViews } from '../../../domain/owners/cloud-view.ts';
 import type { CloudView } from '../../../domain/owners/observation.ts';
 import { reconcile } from '../../../domain/owners/reconcile.ts';
 import {
@@ -10,9 +11,6 @@ import {
   type OwnerMessage,
   type WorkloadRecord,
 } from '../../../domain/owners/record.ts';
-import { isSpareComing } from '../../../domain/owners/spares.ts';
-import { ownershipOf } from '../../../domain/ownership.ts';
-import { misfit } from '../../../domain/planning/fit.ts';
 import type { Next } from '../../../workflows/loop.ts';
 import { Run, survive } from './runs.ts';
 import type { World } from './world.ts';
@@ -63,26 +61,8 @@ export class OwnerRun extends Run {
 
   private async viewCloud(displaced: string[]): Promise<CloudView> {
     const { cluster, settings, clusterUid } = this.world.context;
-    const { owner } = this.record;
     const listed = await this.world.cloud.list().catch(survive);
-    const ours = (listed ?? []).flatMap((pool) => {
-      const ownership = ownershipOf(pool, clusterUid);
-      return ownership.ours ? { ...ownership, pool } : [];
-    });
     const waiting = await waitingGroups(cluster, settings);
-    const spareFor = waiting.filter((group) => {
-      if (!sameOwner(group.owner, owner) || !displaced.includes(group.name)) return false;
-      const coming = ours.filter(
-        ({ pool }) => pool.state === 'provisioning' && !misfit(pool, group, settings),
-      );
-      const rivals = waiting.filter((rival) => coming.length > 0 && !misfit(coming[0].pool, rival, settings));
-      return isSpareComing(group, rivals, coming);
-    });
-    const own = ours.filter((each) => sameOwner(each.owner, owner));
-    return {
-      pools:
-        listed && own.map(({ pool, job }) => ({ name: pool.name, group: job, zone: pool.offering.zone })),
-      spareFor: spareFor.map(({ name }) => name),
-    };
+    return cloudViews(listed ?? undefined, waiting, { settings, clusterUid })(this.record.owner, displaced);
   }
 }

@@ -5,6 +5,7 @@ import { Failure, SECOND, viaJson, type Clock } from './clock.ts';
 
 export abstract class Run {
   ended = false;
+  passes = 0;
   private woken = false;
   private resume?: () => void;
 
@@ -61,6 +62,7 @@ export abstract class Run {
     let failures = 0;
     while (!this.ended) {
       this.woken = false;
+      this.passes++;
       const next = await this.pass().catch(survive);
       failures = next ? 0 : failures + 1;
       if ((this.woken as boolean) || next === 'again') continue;

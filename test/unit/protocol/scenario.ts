@@ -12,7 +12,7 @@ const FAULTS_LAST = 6 * MINUTE;
 const SETTLES_WITHIN = 45 * MINUTE;
 /** In minutes, and longer than any of the product's timers. */
 const RESTS_FOR = 16;
-/** In a minute. A pool that waits for chips renews its place every two, and tells its owner. */
+/** In a minute. A pool that waits for chips renews its place every eight, and tells its owner. */
 const MESSAGES_PER_WAITING_POD = 2;
 /** More than starting every pool at once takes. */
 const BUSIEST_MINUTE = 400;
