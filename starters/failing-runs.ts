@@ -42,16 +42,17 @@ export function failingRuns(client: Client, cluster: Cluster): Promise<FailingRu
   let unchecked: number | undefined;
 
   async function errorOf(workflowId: string): Promise<string | undefined> {
-    try {
-      if (Date.now() >= deadline) throw new Error('Out of time');
-      const run = await latestRun(client, workflowId);
-      const failure = run && (await taskFailure(client, run));
-      return failure?.repeated ? failure.error : undefined;
-    } catch (error) {
-      if (Date.now() < deadline - GRACE) throw error;
-      unchecked = (unchecked ?? 0) + 1;
-      return undefined;
+    if (Date.now() < deadline) {
+      try {
+        const run = await latestRun(client, workflowId);
+        const failure = run && (await taskFailure(client, run));
+        return failure?.repeated ? failure.error : undefined;
+      } catch (error) {
+        if (Date.now() < deadline - GRACE) throw error;
+      }
     }
+    unchecked = (unchecked ?? 0) + 1;
+    return undefined;
   }
 
   return client.withDeadline(deadline, async () => {

@@ -304,6 +304,22 @@ describe('the person on call', () => {
       await Promise.all([untilNoPool('kept'), untilNoPool('labelled')]);
     });
 
+    it('is answered by a pool whose history is due to start again', async () => {
+      const { jobSet, pool } = await runSlice('long');
+      const workflow = rig.workflow(poolAt(pool));
+      const { runId } = await workflow.describe();
+      await rig.killWorkers();
+      for (let count = 0; count < 500; count++) await workflow.signal('adopt');
+      await Promise.all([
+        assert.rejects(workflow.executeUpdate('release'), ({ cause }: { cause: Error }) =>
+          cause.message.includes('only a pool started by hand'),
+        ),
+        rig.startWorker(),
+      ]);
+      await until(async () => (await workflow.describe()).runId !== runId);
+      await steps.finish(jobSet, 1);
+    });
+
     it('sees a pool whose workflow has ended, filters the list, and is told of a paused collector', async () => {
       const [{ jobSet, pool }, beside] = await Promise.all([
         runSlice('orphan', { namespace: await rig.namespace() }),
