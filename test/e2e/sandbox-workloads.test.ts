@@ -164,7 +164,10 @@ describe('workloads in the sandbox', () => {
       assert.ok(isTrue(await reread(rig.kube, set), 'UpdateInProgress'));
 
       await addPools('surge', 1);
-      assert.deepEqual((await replaced(set, before, 0)).map(replicaOf), [0, 0, 1, 1]);
+      // While group 0 is between its pods, the surge makes up the count.
+      await until(async () =>
+        assert.deepEqual((await replaced(set, before, 0)).map(replicaOf), [0, 0, 1, 1]),
+      );
       await until(async () => isTrue(await reread(rig.kube, set), 'Available'));
     },
 
