@@ -19,7 +19,7 @@ import { queueOf, summaryOf } from '../domain/capacity/status.ts';
 import { EDIT_SIGNALS, editFor, type Edit } from '../domain/controls/edits.ts';
 import type { Pause } from '../domain/controls/pause.ts';
 import type { Carried } from './format.ts';
-import { isHistoryFull, Loop, type Next } from './loop.ts';
+import { Loop, type Next } from './loop.ts';
 import * as messages from './messages.ts';
 import { activities } from './proxies.ts';
 import { onSignal } from './signals.ts';
@@ -121,7 +121,7 @@ export async function capacity(input: unknown, carried?: Carried<State>): Promis
   function afterMessage(): void {
     loop.publish();
     const dueSooner = (nextChangeAt(ledger, Date.now()) ?? Infinity) < sleepingUntil;
-    if (ledger.outbox.size > 0 || ledger.resync || dueSooner || isHistoryFull()) loop.wake();
+    if (ledger.outbox.size > 0 || ledger.resync || dueSooner) loop.wake();
   }
 
   async function pass(): Promise<Next> {

@@ -31,7 +31,7 @@ const RETRY = { initial: 1000, max: 30_000 };
 const LONGEST_HISTORY = 500;
 
 /** An update cannot be carried into the next run, so this one goes on until it is answered, if the server allows. */
-export function isHistoryFull(): boolean {
+function isHistoryFull(): boolean {
   const { continueAsNewSuggested, historyLength } = workflowInfo();
   return continueAsNewSuggested || (historyLength > LONGEST_HISTORY && allHandlersFinished());
 }
@@ -114,9 +114,10 @@ export class Loop<Status extends { detail: string }> {
   }
 
   private async wait(until: number | undefined, why = 'Look again'): Promise<void> {
-    if (until === undefined) await condition(() => this.woken);
+    const isOver = (): boolean => this.woken || isHistoryFull();
+    if (until === undefined) await condition(isOver);
     else
-      await condition(() => this.woken, Math.max(1, until - Date.now()), {
+      await condition(isOver, Math.max(1, until - Date.now()), {
         summary: escapeMarkdown(headline(why)),
       });
   }
