@@ -24,9 +24,10 @@ interface Recorded {
 }
 
 /** Since then, in every run but the collector's, whose cost does not depend on pools coming and going. */
-async function recorded({ workflow }: Client, since: number): Promise<Recorded> {
+async function recorded({ workflow }: Client, since: number, except?: RegExp): Promise<Recorded> {
   const runs = [];
-  for await (const run of workflow.list({ query: 'WorkflowType != "collectGarbage"' })) runs.push(run);
+  for await (const run of workflow.list({ query: 'WorkflowType != "collectGarbage"' }))
+    if (!except?.test(run.workflowId)) runs.push(run);
   const histories = await inParallel(runs, ({ workflowId, runId }) =>
     workflow.getHandle(workflowId, runId).fetchHistory(),
   );
@@ -107,17 +108,19 @@ export async function threeWorkers(): Promise<Figure[]> {
   ];
 }
 
-/** The only turn goes to a create that does not end. Its own tasks are counted too. */
+/** The only turn goes to a create that does not end. The tasks of all the others, and of `capacity`, are counted. */
 export const queued = (): Promise<Figure[]> =>
   withRig(async (rig) => {
     const { cloud, temporal } = rig.sandbox;
     await rig.warmWorker({ CONCURRENCY: '1', ...NO_SWEEP });
     cloud.faults.hold();
-    await rig.submit(times(POOLS + 1, (index) => alone(`job${index}`)));
+    await rig.submit([alone('ahead')]);
+    await eventually(() => cloud.pools().length === 1, PATIENT);
+    await rig.submit(times(POOLS, (index) => alone(`job${index}`)));
     await sleep(3 * SETTLE_MS);
     const since = Date.now();
     await sleep(QUEUED_MINUTES * 60_000);
-    const { tasks } = await recorded(temporal, since);
+    const { tasks } = await recorded(temporal, since, /\/ahead\b/);
     return [
       {
         name: `A pool in the queue: workflow tasks in its first ${QUEUED_MINUTES} min`,
