@@ -290,8 +290,9 @@ function exceededLimits({ ledger, limits, pods }: Evidence): string[] {
       Math.min(
         ...landedOn(life, pods).flatMap((pod) => (limit.namespace && !isIn(pod, life) ? pod.boundAt : [])),
       );
+    const chargedUntil = new Map(lives.map((life) => [life, takenAt(life)]));
     const isOverBy = (at: number): boolean =>
-      ledger.peakChips((life) => counts(life) && life.acceptedAt <= at && takenAt(life) > at) > limit.chips;
+      ledger.peakChips((life) => life.acceptedAt <= at && (chargedUntil.get(life) ?? 0) > at) > limit.chips;
     const at = lives.map(({ acceptedAt }) => acceptedAt).find(isOverBy);
     if (at === undefined) return [];
     const standing = lives
