@@ -148,6 +148,21 @@ describe('JobSets whose worker is killed', () => {
     assert.deepEqual([creates('many').length, deletes('many').length], [slices, slices]);
   });
 
+  it("does not triple a pool's cloud calls and signals under three workers", async () => {
+    // A read before the create, before the delete and after it. A spec to provision, to keep and to end.
+    const ONE_WORKER = { calls: 5, signals: 3 };
+    const third = await rig.startWorker();
+    const { jobSet, pool } = await run('shared');
+    await finish(jobSet, 1);
+    await untilEnded(poolAt(pool));
+    const { events } = await rig.workflow(poolAt(pool)).fetchHistory();
+    const signals = events!.filter((event) => event.workflowExecutionSignaledEventAttributes).length;
+    const calls = rig.cloud.ledger.calls({ pool }).length;
+    assert.ok(signals > 0 && signals < 3 * ONE_WORKER.signals, `${signals} signals`);
+    assert.ok(calls > 0 && calls < 3 * ONE_WORKER.calls, `${calls} calls`);
+    await third.stop();
+  });
+
   it('stops at start with one message that names every wrong setting', async () => {
     const wrong = { CONCURRENCY: 'lots', NODEPOOL_DELETION_DELAY: 'soon', GCP_PROJECT_ID: undefined };
     const worker = await rig.startWorker(wrong, { waitUntilReady: false });
