@@ -1,7 +1,7 @@
 // workflows/workload.ts and activities/owners/index.ts, around the product's own decisions.
 import { waitingGroups } from '../../../activities/cluster/reader.ts';
 import { observeWorkload } from '../../../activities/owners/observe.ts';
-import { type WorkloadOwner } from '../../../domain/owner.ts';
+import type { WorkloadOwner } from '../../../domain/owner.ts';
 import { cloudViews } from '../../../domain/owners/cloud-view.ts';
 import type { CloudView } from '../../../domain/owners/observation.ts';
 import { reconcile } from '../../../domain/owners/reconcile.ts';
@@ -63,6 +63,6 @@ export class OwnerRun extends Run {
     const { cluster, settings, clusterUid } = this.world.context;
     const listed = await this.world.cloud.list().catch(survive);
     const waiting = await waitingGroups(cluster, settings);
-    return cloudViews(listed ?? undefined, waiting, { settings, clusterUid })(this.record.owner, displaced);
+    return cloudViews(listed, waiting, { settings, clusterUid })(this.record.owner, displaced);
   }
 }
