@@ -23,6 +23,7 @@ function whyRefused(request: Request, record: PoolRecord, facts: PoolFacts): str
   if (state.phase === 'Creating' || existing.pool.state === 'provisioning')
     return 'it is still being created';
   if (state.phase === 'Deleting' && state.operation) return 'it is already being deleted';
+  if (owner.state === 'leaving') return `it already goes once ${describeOwner(owner.id)} is drained`;
   if (request.for && !sameOwner(request.for, owner.id)) return `it serves ${describeOwner(owner.id)}`;
   const notBefore = request.for ? backoffEnds(record, ANNOTATION_BACKOFF) : 0;
   if (now < notBefore) return `it was replaced lately, and can be again from ${clockTime(notBefore)}`;

@@ -209,6 +209,25 @@ describe('a request for a pool that has not been read', () => {
   });
 });
 
+describe('a request for the pool of a claim that is being drained', () => {
+  for (const asked of ['delete', 'replace'] as const) {
+    it(`to ${asked} it is refused, since it goes anyway`, () => {
+      const owner = { kind: 'NodeClaim', name: 'last' } as const;
+      const record = recordOf({
+        state: { phase: 'Ready', existing: { pool: POOL, owner } },
+        spec: specOf({ owner, intent: 'Keep' }),
+        read: 'fresh',
+        unanswered: [{ do: asked, id: '1' }],
+      });
+      const { effects } = transition(record, clusterOf({ id: owner, state: 'leaving' }), ENV);
+      assert.deepEqual(
+        effects.flatMap((effect) => (effect.kind === 'answer' ? [[effect.refused, effect.message]] : [])),
+        [[true, `Cannot ${asked} pool ${record.name}: it already goes once NodeClaim last is drained.`]],
+      );
+    });
+  }
+});
+
 describe('what a pool is stuck on while it is being created', () => {
   const stuckAfter = (lease?: number) => {
     const failure = {
