@@ -43,9 +43,10 @@ export function sendAt(link: Link, awaits: boolean, most = RESEND.most): number 
   const { spec, sentAt } = link;
   if (!spec) return undefined;
   if (sentAt === undefined) return 0;
-  if (observed(link) && !awaits) return undefined;
+  const status = observed(link);
+  if (status && !awaits) return undefined;
   // `capacity` wakes a pool that is in its queue, which may be thousands long.
-  if (observed(link)?.phase === 'Waiting' && link.status?.waiting) return sentAt + RESEND.most;
-  const least = observed(link) ? RESEND.unfulfilled : RESEND.unobserved;
+  if (status?.phase === 'Waiting' && status.waiting) return sentAt + RESEND.most;
+  const least = status ? RESEND.unfulfilled : RESEND.unobserved;
   return sentAt + Math.min(most, Math.max(least, sentAt - spec.generation));
 }
