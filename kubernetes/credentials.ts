@@ -3,8 +3,8 @@
 import { execFile } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
 import type { RequestOptions } from 'node:https';
-import { KubeConfig } from '@kubernetes/client-node';
 import type { Loaded } from './kubeconfig.ts';
+import { KubeConfig } from './official-client.ts';
 
 const REREAD_AFTER = 60_000;
 

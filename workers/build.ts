@@ -2,6 +2,7 @@
 import { chmod, writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+import { build } from 'esbuild';
 import { BUNDLE_PATH } from './bundle.ts';
 
 const pathTo = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
@@ -25,4 +26,19 @@ function withoutSources(bundle: string): string {
   return bundle.slice(0, start) + Buffer.from(slim).toString('base64');
 }
 
-await Promise.all([bundleWorkflows(), chmod(pathTo('cli.js'), 0o755)]);
+/** Leaves out the generated API, which we never call. */
+const bundleKubeConfig = (): Promise<unknown> =>
+  build({
+    entryPoints: [pathTo('../../kubernetes/official-client.ts')],
+    outfile: pathTo('../kubernetes/official-client.js'),
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    external: ['hpagent', 'socks-proxy-agent'],
+    // Its CommonJS dependencies require Node's own modules.
+    banner: {
+      js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);",
+    },
+  });
+
+await Promise.all([bundleWorkflows(), bundleKubeConfig(), chmod(pathTo('cli.js'), 0o755)]);
