@@ -49,7 +49,7 @@ printTable(
   ['WHAT', 'COUNT'],
   Object.entries(counts).map(([what, count]) => [what, String(count)]),
 );
-print(`\nAt the peak, ${report.peaks.join('; ')}.`);
+print(`\nAt the peak, with each pool under the namespace that it was made for, ${report.peaks.join('; ')}.`);
 print(report.bill);
 for (const { kind, detail } of report.violations) print(`${kind}: ${detail}`);
 if (report.violations.length > 0) process.exitCode = 1;
