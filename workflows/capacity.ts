@@ -39,6 +39,12 @@ const { countChips, inheritCapacity } = activities<CapacityActivities & Inherita
 
 const SIGNALS_AT_ONCE = 100;
 
+/**
+ * In a burst, a signal usually overtakes the task that continues as new, and every create then waits for a
+ * replay. A long one is overtaken again, since an update that arrives meanwhile lets signals back in.
+ */
+const LONGEST_HISTORY = 120;
+
 interface State {
   ledger: PackedLedger;
   /** What signals have asked for, until it is saved. */
@@ -64,6 +70,7 @@ export async function capacity(input: unknown, carried?: Carried<State>): Promis
     ({ paused, pauses, kept, coolDowns, limits, stated, limitsProblem, contenders, error }) => ({
       status: { paused, pauses, kept, coolDowns, limits, stated, limitsProblem, contenders, error },
     }),
+    LONGEST_HISTORY,
   );
   /** A pause holds from its signal, and an earlier run's from the start. */
   const unsaved = (): Pause[] => edits.flatMap((edit) => (edit.kind === 'pause' ? edit.pause : []));

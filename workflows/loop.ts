@@ -30,12 +30,6 @@ const RETRY = { initial: 1000, max: 30_000 };
  */
 const LONGEST_HISTORY = 500;
 
-/** An update cannot be carried into the next run, so this one goes on until it is answered, if the server allows. */
-function isHistoryFull(): boolean {
-  const { continueAsNewSuggested, historyLength } = workflowInfo();
-  return continueAsNewSuggested || (historyLength > LONGEST_HISTORY && allHandlersFinished());
-}
-
 /** What follows a pass. With no `until`, only a signal brings the next one, and history stands still. */
 export type Next = 'again' | 'done' | { until?: number; why?: string };
 
@@ -57,6 +51,7 @@ export class Loop<Status extends { detail: string }> {
   constructor(
     private readonly status: () => Status,
     private readonly memo: (status: Status & { error?: string }) => object = (all) => ({ status: all }),
+    private readonly longestHistory = LONGEST_HISTORY,
   ) {
     setHandler(messages.status, () => ({ ...status(), error: this.error }));
     onSignal(messages.changed, optional(Versions), (versions) => {
@@ -76,8 +71,8 @@ export class Loop<Status extends { detail: string }> {
       this.publish();
       if (this.woken || next === 'again') continue;
       if (next === 'done') return 'done';
-      if (!isHistoryFull()) await this.wait(next.until, next.why);
-    } while (!isHistoryFull());
+      if (!this.isHistoryFull()) await this.wait(next.until, next.why);
+    } while (!this.isHistoryFull());
     return 'full';
   }
 
@@ -97,6 +92,12 @@ export class Loop<Status extends { detail: string }> {
     return makeContinueAsNewFunc({ memo: workflowInfo().memo })(input, carried);
   }
 
+  /** An update cannot be carried into the next run, so this one goes on until it is answered, if the server allows. */
+  private isHistoryFull(): boolean {
+    const { continueAsNewSuggested, historyLength } = workflowInfo();
+    return continueAsNewSuggested || (historyLength > this.longestHistory && allHandlersFinished());
+  }
+
   private async attempt(pass: () => Promise<Next>): Promise<Next> {
     this.woken = false; // Cleared first, so that a signal during the pass causes another.
     try {
@@ -114,7 +115,7 @@ export class Loop<Status extends { detail: string }> {
   }
 
   private async wait(until: number | undefined, why = 'Look again'): Promise<void> {
-    const isOver = (): boolean => this.woken || isHistoryFull();
+    const isOver = (): boolean => this.woken || this.isHistoryFull();
     if (until === undefined) await condition(isOver);
     else
       await condition(isOver, Math.max(1, until - Date.now()), {

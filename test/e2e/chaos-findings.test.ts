@@ -43,11 +43,21 @@ describe('after a fault', () => {
 
   it('no worker has a long history to replay, whatever the server would allow', async () => {
     await rig.startWorker();
-    const capacity = rig.workflow(capacityAt);
-    const { runId } = await capacity.describe();
+    // With no CRD to read, it never ends by itself.
+    await new Messenger(rig.temporal, parseSettings(rig.sandbox.env)).signal(claimAt('long'), changed);
+    const claim = rig.workflow(claimAt('long'));
+    const { runId } = await claim.describe();
     for (let sent = 0; sent < 500; sent += 10) {
-      await Promise.all(Array.from({ length: 10 }, () => capacity.signal(changed)));
+      await Promise.all(Array.from({ length: 10 }, () => claim.signal(changed)));
     }
+    await eventually(async () => assert.notEqual((await claim.describe()).runId, runId));
+    await claim.terminate();
+  });
+
+  it('capacity, whose replay holds up every create, starts a new run after 120 events', async () => {
+    const capacity = rig.workflow(capacityAt);
+    const { runId, historyLength } = await capacity.describe();
+    for (let length = historyLength; length <= 120; length++) await capacity.signal(changed);
     await eventually(async () => assert.notEqual((await capacity.describe()).runId, runId));
   });
 
