@@ -7,6 +7,7 @@ metadata:
 spec:
   provisioningClassName: node-pools.poolwright.dev
   managedResources: [google.com/tpu]
+  # No job may override one of these by annotation, or Kueue recreates its request for ever.
   parameters:
     ValidUntilSeconds: '1800'
   # Keeps each job on the pools that were made for it.
