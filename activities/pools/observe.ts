@@ -17,6 +17,7 @@ import { waitingSince } from '../../domain/planning/waiting.ts';
 import { wholeDemand } from '../../domain/planning/whole-demand.ts';
 import { classVersionOf } from '../../domain/planning/workload-class.ts';
 import type { CloudPool } from '../../domain/pool.ts';
+import { madeFor } from '../../domain/pools/made-for.ts';
 import type { Demand, Observation, Occupant, OwnerFacts } from '../../domain/pools/observation.ts';
 import { servedBy } from '../../domain/pools/present.ts';
 import { countsOnReplacement } from '../../domain/pools/replacement.ts';
@@ -173,21 +174,16 @@ async function readDemand(
   const [names, whole] = [[spec.waiter, spec.group?.name], await cluster.podsOf(owner, object)];
   const read = (pods: Pod[]): Workload => adapter.read(object, pods, settings, Date.now());
   const part = read(whole.filter((pod) => names.includes(adapter.groupOf(pod))));
-  // Not every waiter has a name that its pods tell, such as one that is only a part of its group.
-  const workload = part.groups.some(({ name }) => name === spec.waiter) ? part : read(whole);
+  // Only all its pods show a waiter that is a part of its group, or that a group has been dropped.
+  const isEnough = names.every((name) => !name || part.groups.some((group) => group.name === name));
+  const workload = isEnough ? part : read(whole);
   const [waiter] = await situate(
     context,
     [...workload.groups, ...workload.unplaced].filter(({ name }) => name === spec.waiter),
   );
   if (waiter?.state !== 'waiting') return undefined;
 
-  const madeFor = workload.groups.find(
-    ({ name, signature }) => name === spec.group?.name && signature === waiter.signature,
-  );
-  const group =
-    madeFor && !waiter.partOf
-      ? { ...madeFor, poolClass: waiter.poolClass, pod: { ...madeFor.pod, spec: waiter.pod.spec } }
-      : waiter;
+  const group = madeFor(workload, waiter, spec.group?.name);
   const planning = { settings, clusterUid, now: Date.now() };
   // The cloud's refusal stands until the workload changes, or the settings or class that went into the request do.
   const defaults = createHash('sha256').update(JSON.stringify(settings.defaults)).digest('hex').slice(0, 6);
