@@ -285,6 +285,8 @@ describe('the person on call', () => {
       for (const { pool } of [kept, labelled]) await rig.cloud.removeNodes(pool);
       await rig.sandbox.restartTemporal({ loseDatabase: true });
       for (const { pool } of [kept, labelled]) await rig.cloud.restoreNodes(pool);
+      // The Schedule is the last thing that the worker puts back.
+      await until(() => rig.temporal.schedule.getHandle(collectorScheduleId('sandbox')).describe());
       await until(async () => (await json('status')).pauses?.[0]?.reason === 'incident');
       const table = await cli('status');
       assert.match(table, new RegExp(`^${kept.pool} .* Kept,NoWorkflow$`, 'm'));
