@@ -32,6 +32,8 @@ export interface SandboxOptions {
   /** The simulated controllers to switch off. */
   without?: SimulatedController[];
   temporal?: TemporalOptions;
+  /** An empty one that outlives the sandbox. Default: one of its own. */
+  controlPlane?: ControlPlane;
 }
 
 interface Cluster {
@@ -73,9 +75,9 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
 async function startCluster(
   workspace: Workspace,
   programs: SandboxPrograms,
-  { crds = DEFAULT_KINDS, crdDir, without = [] }: SandboxOptions,
+  { crds = DEFAULT_KINDS, crdDir, without = [], controlPlane: given }: SandboxOptions,
 ): Promise<Cluster> {
-  const controlPlane = await ControlPlane.launch(workspace, programs);
+  const controlPlane = given ?? (await ControlPlane.launch(workspace, programs));
   const { admin } = controlPlane;
   const startControllers = controllerStarter(workspace, admin, without);
   const install = async (kinds: CustomKind[]): Promise<void> => {

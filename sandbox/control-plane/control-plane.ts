@@ -8,10 +8,11 @@ import type { Child } from '../child.ts';
 import { freePort, LOOPBACK } from '../ports.ts';
 import type { SandboxPrograms } from '../programs/catalog.ts';
 import type { Workspace } from '../workspace.ts';
+import { untilNoneServed } from './crds.ts';
+import { Etcd } from './etcd.ts';
 import {
   apiServerFlags,
   controllerManagerFlags,
-  etcdFlags,
   schedulerConfig,
   schedulerFlags,
   type ApiServerSetup,
@@ -42,6 +43,8 @@ export class ControlPlane {
     private readonly setup: ApiServerSetup,
     private apiServer: Child,
     readonly admin: Admin,
+    private readonly etcd: Etcd,
+    private readonly launchedAtRevision: number,
   ) {}
 
   /** Starts etcd and the API server. The controllers wait for `restartControllers`. */
@@ -49,9 +52,10 @@ export class ControlPlane {
     const token = randomUUID();
     const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
     const signingKey = privateKey.export({ type: 'sec1', format: 'pem' }).toString();
+    const etcd = await Etcd.launch(workspace, programs.etcd);
     const setup = {
       port: await freePort(),
-      etcdUrl: await startEtcd(workspace, programs.etcd),
+      etcdUrl: etcd.url,
       certDir: join(workspace.state, 'certs'),
       tokenFile: await workspace.write('tokens.csv', `${token},admin,admin,system:masters\n`),
       signingKeyFile: await workspace.write('service-accounts.key', signingKey),
@@ -59,7 +63,7 @@ export class ControlPlane {
     const apiServer = spawnApiServer(workspace, programs, setup);
     const admin = await apiServer.ready(() => signIn(workspace, setup, token));
     await apiServer.ready(() => probe(admin.kube));
-    return new ControlPlane(workspace, programs, setup, apiServer, admin);
+    return new ControlPlane(workspace, programs, setup, apiServer, admin, etcd, await etcd.revision());
   }
 
   get scheduler(): Child | undefined {
@@ -72,9 +76,21 @@ export class ControlPlane {
 
   async startApiServer(): Promise<void> {
     if (this.apiServer.running) return;
+    await this.replaceApiServer();
+    await this.restartControllers();
+  }
+
+  private async replaceApiServer(): Promise<void> {
     this.apiServer = spawnApiServer(this.workspace, this.programs, this.setup);
     await this.apiServer.ready(() => probe(this.admin.kube));
-    await this.restartControllers();
+  }
+
+  /** Stops the controllers and removes every object made since the launch, for a fraction of what a launch costs. */
+  async empty(): Promise<void> {
+    await this.inTurn(() => this.stopControllers());
+    await this.etcd.deleteCreatedAfter(this.launchedAtRevision);
+    if (!this.apiServer.running) await this.replaceApiServer();
+    await untilNoneServed(this.admin.kube);
   }
 
   /** Left alone, they take up to 30 s to notice a new CRD or an API server that is back. */
@@ -83,8 +99,12 @@ export class ControlPlane {
     await this.inTurn(() => this.replaceControllers());
   }
 
-  private async replaceControllers(): Promise<void> {
+  private async stopControllers(): Promise<void> {
     await Promise.all(this.controllers.map((controller) => controller.kill()));
+  }
+
+  private async replaceControllers(): Promise<void> {
+    await this.stopControllers();
     const { workspace, programs } = this;
     const config = JSON.stringify(schedulerConfig(this.admin.kubeconfig));
     const commands = [
@@ -101,19 +121,6 @@ export class ControlPlane {
       await controller.ready(() => this.admin.kube.request('GET', path));
     }
   }
-}
-
-async function startEtcd(workspace: Workspace, path: string): Promise<string> {
-  const clientUrl = `http://${LOOPBACK}:${await freePort()}`;
-  const peerUrl = `http://${LOOPBACK}:${await freePort()}`;
-  const etcd = workspace.spawn('etcd', {
-    path,
-    args: etcdFlags(join(workspace.state, 'etcd'), clientUrl, peerUrl),
-    // Before 3.5, etcd runs on Arm only when told to.
-    env: process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {},
-  });
-  await etcd.ready(() => fetch(`${clientUrl}/version`).then((response) => response.text()));
-  return clientUrl;
 }
 
 function spawnApiServer(workspace: Workspace, programs: SandboxPrograms, setup: ApiServerSetup): Child {

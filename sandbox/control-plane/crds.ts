@@ -75,3 +75,8 @@ async function isReady(kube: Kube, served: Resource<unknown>): Promise<boolean> 
   await kube.list(served);
   return isServed(kube, served);
 }
+
+export async function untilNoneServed(kube: Kube): Promise<void> {
+  for (const each of Object.values(CUSTOM_RESOURCES))
+    await eventually(async () => !(await isServed(kube, each)));
+}

@@ -11,6 +11,7 @@ import { eventually, type Patience } from '../../sandbox/wait.ts';
 import { shippedNode, type WorkerOptions } from '../../sandbox/worker-process.ts';
 import { submitWorkload, type Kind, type WorkloadOptions } from '../../sandbox/workloads/index.ts';
 import { workflowId, type Address } from '../../workflows/ids.ts';
+import { sharedControlPlane } from './control-plane.ts';
 
 const SUITE_TIMEOUT = 600_000;
 const LOG_LINES = 40;
@@ -82,7 +83,8 @@ export class Rig {
 
   async start() {
     const { env, worker = true, proxy } = this.options;
-    const sandbox = (this.started = await startSandbox(this.options));
+    const controlPlane = await sharedControlPlane();
+    const sandbox = (this.started = await startSandbox({ ...this.options, controlPlane }));
     if (proxy) this.startedProxy = await sandbox.startProxy();
     this.grantedKinds = env?.WORKLOAD_KINDS;
     const token = await installChartIdentity(sandbox, this.chartValues);
