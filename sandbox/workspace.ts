@@ -37,8 +37,7 @@ export class Workspace {
   spawn(name: string, command: Omit<Command, 'log'>): Child {
     if (this.closing) throw new Error(`Cannot start ${name}: the sandbox has stopped`);
     // With their small heaps, the Go programs would spend a good part of their time collecting garbage.
-    // The tests set GOMAXPROCS, as idle Go threads spin while several sandboxes compete for the cores.
-    const env = { HOME: this.state, GOGC: '300', GOMAXPROCS: process.env.GOMAXPROCS, ...command.env };
+    const env = { HOME: this.state, GOGC: '300', ...command.env };
     const child = new Child({ ...command, env, log: join(this.dir, 'logs', `${name}.log`) });
     this.onClose(() => child.kill());
     return child;

@@ -4,15 +4,12 @@ import { CLI } from '../../sandbox/paths.ts';
 
 type Env = Record<string, string | undefined>;
 
-/** A command spends its second loading modules, and a quarter of that in V8's optimizer and scavenger. */
-const SHORT_LIVED = ['--max-opt=1', '--min-semi-space-size=32'];
-
 /** Runs the built `poolwright` with these variables and no others. Whatever happens, no stack trace may show. */
 export async function poolwright(env: Env | undefined, ...args: string[]) {
   const result = await new Promise<{ code: unknown; stdout: string; stderr: string }>((resolve) =>
     execFile(
       process.execPath,
-      [...SHORT_LIVED, CLI, ...args],
+      [CLI, ...args],
       { env: { ...env }, timeout: 90_000 },
       (error, stdout, stderr) => resolve({ code: error ? error.code : 0, stdout, stderr }),
     ),
