@@ -235,11 +235,15 @@ describe('scarce capacity', () => {
         const shares = names.map((name) => rig.cloud.capacity.setStock({ pool: poolsOf(name), nodes: 1 }));
         const wish = { zones: 'a', slices: 2, namespace: await rig.namespace() };
         // Were the elder to fail first, its cool-down could keep the junior from any slice until the timeout.
-        const together = rig.cloud.faults.hold({ pool: /^(elder|junior)-/ });
+        const pool = /^(elder|junior)-/;
+        const together = rig.cloud.faults.hold({ pool });
+        // Instances show a stockout even while their create is held.
+        const unseen = rig.cloud.faults.error({ verb: 'listInstances', pool, status: 503 });
         const elder = await submit('elder', machineType, wish);
         const junior = await submit('junior', machineType, wish);
         await eventually(() => together.hits === 4);
         together.lift();
+        unseen.lift();
         await eventually(() => names.every((name) => holdings(name).length === 1));
         for (const lift of shares) lift();
 

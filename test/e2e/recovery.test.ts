@@ -54,11 +54,14 @@ describe('a worker repairs what is in Temporal', () => {
         (event) => event.workflowExecutionSignaledEventAttributes?.signalName === 'changed',
       ).length;
 
-    /** The worker has checked `capacity` twice more, so that it has seen all that there is. */
+    /** Each check that finds `capacity` grown reads its newest events twice. The first may have begun earlier. */
     async function untilChecked() {
-      const checks = () => metric('temporal_request_total\\{.*operation="DescribeWorkflowExecution"');
-      const before = await checks();
-      await until(async () => (await checks()) >= before + 2);
+      const reads = () => metric('temporal_request_total\\{.*operation="GetWorkflowExecutionHistoryReverse"');
+      for (let checks = 0; checks < 2; checks++) {
+        const before = await reads();
+        await signalOften(1);
+        await until(async () => (await reads()) >= before + 2);
+      }
     }
 
     async function assertNoticed(harm: () => Promise<unknown>) {

@@ -17,6 +17,7 @@ import {
   NO_COLLECTOR,
   poolsOf,
 } from '../support/job-set-steps.ts';
+import { untilQuiet } from '../support/quiet.ts';
 
 const CONCURRENCY = 4;
 const NEW_DEFAULTS = {
@@ -146,6 +147,27 @@ describe('JobSets whose worker is killed', () => {
     await finish(jobSet, slices);
     assert.equal(rig.cloud.ledger.summary().peakCreates, CONCURRENCY);
     assert.deepEqual([creates('many').length, deletes('many').length], [slices, slices]);
+  });
+
+  it('spends no workflow task on a pool that waits its turn, while others join the queue', async () => {
+    const held = rig.cloud.faults.hold({ pool: poolsOf('ahead') });
+    const ahead = await submit('ahead', { slices: CONCURRENCY });
+    await until(() => assertCreated('ahead', CONCURRENCY));
+    const queue = async (name: string) => {
+      const jobSet = await submit(name);
+      await steps.untilEvent(jobSet, 'WaitingForTurn');
+      await untilQuiet(rig.workflow(poolAt(firstPoolOf(name))));
+      return jobSet;
+    };
+    const patient = await queue('patient');
+    const length = async () => (await rig.workflow(poolAt(firstPoolOf('patient'))).describe()).historyLength;
+    const before = await length();
+    const behind = await queue('behind');
+    assert.equal(await length(), before);
+
+    held.lift();
+    await Promise.all([ahead, patient, behind].map(untilRuns));
+    await Promise.all([finish(ahead, CONCURRENCY), finish(patient, 1), finish(behind, 1)]);
   });
 
   it("does not triple a pool's cloud calls and signals under three workers", async () => {
