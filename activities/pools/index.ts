@@ -1,4 +1,4 @@
-import { activityInfo, ApplicationFailure, cancellationSignal } from '@temporalio/activity';
+import { activityInfo, ApplicationFailure, cancellationSignal, cancelled } from '@temporalio/activity';
 import { TerminatedFailure, WorkflowFailedError } from '@temporalio/client';
 import { messageOf, rootMessageOf } from '../../domain/errors.ts';
 import { isDeleting, isTrue, poolOf, type Node } from '../../domain/kubernetes.ts';
@@ -155,9 +155,8 @@ export function poolActivities(context: Context): PoolActivities {
 
     async awaitPoolResult(id) {
       const { client } = messenger;
-      const result = client.withAbortSignal(cancellationSignal(), () =>
-        client.workflow.result<() => Promise<string>>(id),
-      );
+      // The worker's connection ignores abort signals, and a worker cannot stop until its activities have.
+      const result = Promise.race([client.workflow.result<() => Promise<string>>(id), cancelled()]);
       return heartbeating(result).catch(async (error: unknown) => {
         if (!(error instanceof WorkflowFailedError)) throw error;
         // It was rebuilt, and the next attempt follows the new run.

@@ -78,7 +78,8 @@ describe('a worker repairs what is in Temporal', () => {
     }
 
     before(async () => {
-      await startManual('bystander');
+      // Under another ID, so that an activity is waiting for its result whenever the worker starts again.
+      await startManual('bystander', 'stand-in');
       await untilPhase(bystander, 'Ready');
     });
 
